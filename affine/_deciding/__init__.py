@@ -1,0 +1,1 @@
+"""Deciding what follows from facts. Nothing here calls the simplifier."""

@@ -1,0 +1,140 @@
+"""Proves `e >= 0` by replacing one atom at a time with a symbolic bound, products included.
+
+With `0 <= i < n` and `0 <= j < t`, the goal `n*t - i*t - j - 1` becomes `n*t - i*t - t` (from
+`j <= t - 1`) and then 0 (from `i <= n - 1`, as the cofactor `-t` is negative). Each step subtracts
+a non-negative product from the goal, so success is a proof. Failure means nothing.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from affine._deciding.knowledge import Knowledge, bounding
+from affine._deciding.ranges import Ranges
+from affine._deciding.samples import Samples
+from affine._values.arithmetic import floordiv
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, ZERO, Atom, Expr, of_atom, same
+from affine._values.polynomial import (
+    cofactor,
+    content,
+    exact_quotient,
+    factors_of,
+    merge,
+    mirror,
+    scale,
+    shift,
+    shrink,
+    times,
+)
+
+_STEPS: Final = 150
+_DEPTH: Final = 14
+_LONGEST_GOAL: Final = 64
+_RELATIONS_PER_ATOM: Final = 12
+
+
+def definition(atom: Atom) -> list[Expr]:
+    """Non-negative expressions that hold by what the atom is, given a positive divisor."""
+    own = of_atom(atom)
+    if atom.kind >= MIN:
+        return [scale(merge(arm, own, -1), 1 if atom.kind == MIN else -1) for arm in atom.args]
+    if atom.kind not in (FLOOR, MOD):
+        return []
+    num, den = atom.args[0], atom.args[1]
+    remainder = own if atom.kind == MOD else merge(num, times(den, own), -1)
+    return [remainder, merge(mirror(remainder), den, 1)]
+
+
+def remainder_gap(atom: Atom) -> Expr:
+    """`x - d * (x // d) - x mod d`, which is zero, left uncombined."""
+    num, den = atom.args[0], atom.args[1]
+    return merge(merge(num, times(den, floordiv(num, den)), -1), of_atom(atom), -1)
+
+
+@final
+class Elimination:
+    """One attempt, with its own budget."""
+
+    def __init__(self, knowledge: Knowledge, ranges: Ranges, samples: Samples) -> None:
+        self.knowledge = knowledge
+        self.ranges = ranges
+        self.samples = samples
+        self.steps = _STEPS
+        self.settled: dict[Expr, bool] = {}
+
+    def proves(self, goal: Expr, depth: int = 0) -> bool:
+        if not goal.atoms:
+            return goal.const >= 0
+        goal = shrink(goal, content(goal))
+        if self.knowledge.residues:
+            modulus, residue = self.ranges.congruence(goal)
+            goal = shift(goal, modulus - 1 - residue) if modulus else goal
+        if self.ranges.interval(goal).at_least(0):
+            return True
+        if depth > _DEPTH or self.steps <= 0 or len(goal.atoms) > _LONGEST_GOAL:
+            return False
+        if goal not in self.settled:
+            self.settled[goal] = False  # also ends a cycle of substitutions
+            if not self.samples.sees_negative(goal):
+                self.steps -= 1
+                self.settled[goal] = self._search(goal, depth + 1)
+        return self.settled[goal]
+
+    def _search(self, goal: Expr, depth: int) -> bool:
+        for atom in goal.atoms:
+            for fact in self.knowledge.relations.get(atom, [])[:_RELATIONS_PER_ATOM]:
+                if self.ranges.interval(merge(goal, fact, -1)).at_least(0):
+                    return True
+        for atom in self._candidates(goal):
+            weight, rest = cofactor(goal, atom)
+            if self.proves(weight, depth):
+                sign = 1
+            elif self.proves(scale(weight, -1), depth):
+                sign = -1
+            else:
+                sign = 0
+            if sign:
+                for fact in self._facts_about(atom):
+                    if self._proves_by(fact, atom, goal, scale(weight, sign), sign, depth):
+                        return True
+            # An extremum is one of its arms.
+            if atom.kind >= MIN and sign != (-1 if atom.kind == MIN else 1):
+                if all(self.proves(merge(rest, times(weight, arm), 1), depth) for arm in atom.args):
+                    return True
+            if self.steps <= 0:
+                break
+        return False
+
+    def _candidates(self, goal: Expr) -> list[Atom]:
+        """The atoms to eliminate, those of negative terms first."""
+        found: dict[Atom, None] = {}
+        for negative in (True, False):
+            for at in range(len(goal.atoms) - 1, -1, -1):
+                if (goal.coeffs[at] < 0) == negative:
+                    atom = goal.atoms[at]
+                    if atom.kind == PRODUCT and atom in self.knowledge.relations:
+                        found[atom] = None
+                    for factor in factors_of(atom):
+                        found[factor] = None
+        return list(found)
+
+    def _facts_about(self, atom: Atom) -> list[Expr]:
+        facts = self.knowledge.relations.get(atom, [])[:_RELATIONS_PER_ATOM] + definition(atom)
+        if atom.kind == MOD:
+            gap = remainder_gap(atom)
+            facts += [gap, scale(gap, -1)]
+        return facts + [c.expr for c in bounding(atom, self.ranges.atom_interval(atom))]
+
+    def _proves_by(
+        self, fact: Expr, atom: Atom, goal: Expr, weight: Expr, sign: int, depth: int
+    ) -> bool:
+        """Cancel `atom` between `goal` and `fact`, given `weight >= 0`."""
+        lever = scale(cofactor(fact, atom)[0], sign)
+        if same(lever, ZERO) or not self.ranges.interval(lever).at_least(1):
+            return False
+        ratio = exact_quotient(weight, lever)
+        if ratio is not None:
+            return self.proves(merge(goal, times(ratio, fact), -1), depth)
+        # Over the integers, `goal >= 0` is `lever * goal + lever - 1 >= 0`.
+        scaled = shift(times(lever, shift(goal, 1)), -1)
+        return self.proves(merge(scaled, times(weight, fact), -1), depth)

@@ -1,0 +1,114 @@
+"""Integer points of polyhedra, through isl. Each atom is one dimension, whatever it stands for."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from typing import Any, Final, final
+
+from affine._values.condition import ZERO_VALUED, Condition
+from affine._values.expr import Atom, Expr
+
+# isl counts pivots and allocations, so this budget gives the same answers on any machine.
+OPERATIONS_PER_CALL: Final = 60_000
+MAX_DIMENSIONS: Final = 200
+
+_THREAD: Final = threading.local()
+_MACHINE_INT: Final = 1 << 30
+
+
+class OutOfBudgetError(Exception):
+    """A search gave up. It says why, and never reaches the caller of the library."""
+
+
+def islpy() -> Any:
+    return importlib.import_module("islpy")
+
+
+def _context() -> Any:
+    # An isl context must stay in one thread.
+    if not hasattr(_THREAD, "context"):
+        _THREAD.context = islpy().Context()
+    return _THREAD.context
+
+
+def isl_value(number: int, context: Any) -> Any:
+    return number if abs(number) < _MACHINE_INT else islpy().Val(str(number), context)
+
+
+def python_int(value: Any) -> int:
+    return int(value.to_str())
+
+
+@final
+class Polyhedron:
+    """The integer points at which some `>=` and `==` comparisons hold."""
+
+    def __init__(self, dims: dict[Atom, int], points: Any) -> None:
+        self.dims = dims
+        self.points = points
+
+    @staticmethod
+    def over(atoms: list[Atom]) -> Polyhedron:
+        dims = {atom: at for at, atom in enumerate(dict.fromkeys(atoms))}
+        if len(dims) > MAX_DIMENSIONS:
+            raise OutOfBudgetError(
+                f"it involves more than {MAX_DIMENSIONS} variables and operations"
+            )
+        isl = islpy()
+        return Polyhedron(
+            dims, isl.BasicSet.universe(isl.Space.set_alloc(_context(), 0, len(dims)))
+        )
+
+    def _linear_form(self, e: Expr, local_space: Any) -> Any:
+        isl, context = islpy(), _context()
+        form = isl.Aff.zero_on_domain(local_space).set_constant_val(isl_value(e.const, context))
+        kind = isl.dim_type.in_
+        for atom, coeff in zip(e.atoms, e.coeffs, strict=True):
+            form = form.set_coefficient_val(kind, self.dims[atom], isl_value(coeff, context))
+        return form
+
+    def meet(self, rows: list[Condition]) -> Polyhedron:
+        isl, local_space = islpy(), self.points.get_local_space()
+        pieces = [self.points]
+        for row in rows:
+            form = self._linear_form(row.expr, local_space)
+            make = (
+                isl.Constraint.equality_from_aff
+                if row.kind == ZERO_VALUED
+                else isl.Constraint.inequality_from_aff
+            )
+            pieces.append(isl.BasicSet.from_constraint(make(form)))
+        # Every intersection copies its operands, so a balanced tree beats one row at a time.
+        while len(pieces) > 1:
+            paired = [pieces[i].intersect(pieces[i + 1]) for i in range(0, len(pieces) - 1, 2)]
+            pieces = paired + pieces[2 * len(paired) :]
+        return Polyhedron(self.dims, pieces[0])
+
+    def sample(self) -> dict[Atom, int] | None:
+        point = _within_budget(self.points.sample_point)
+        if point.is_void():
+            return None
+        kind = islpy().dim_type.set
+        return {a: python_int(point.get_coordinate_val(kind, at)) for a, at in self.dims.items()}
+
+    def maximum(self, e: Expr) -> int | None:
+        """The greatest value of `e` over a polyhedron that has a point; None if there is none."""
+        form = self._linear_form(e, self.points.get_local_space())
+        value = _within_budget(islpy().Set.from_basic_set(self.points).max_val, form)
+        if value.is_nan():
+            raise OutOfBudgetError("isl found no optimum")
+        return python_int(value) if value.is_int() else None
+
+
+def _within_budget(call: Any, *arguments: Any) -> Any:
+    context = _context()
+    context.reset_operations()
+    context.set_max_operations(OPERATIONS_PER_CALL)
+    try:
+        return call(*arguments)
+    except islpy().Error:
+        raise OutOfBudgetError("isl reached its operation budget") from None
+    finally:
+        context.set_max_operations(0)
+        context.reset_operations()

@@ -1,0 +1,262 @@
+"""Runs the deciding tiers from the cheapest up: intervals, samples, elimination, then isl."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from affine._deciding.elimination import Elimination
+from affine._deciding.isl import OutOfBudgetError
+from affine._deciding.knowledge import Knowledge, bounding
+from affine._deciding.ranges import Interval
+from affine._deciding.samples import Samples, value_at
+from affine._deciding.search import Search
+from affine._deciding.witness import Trials, all_hold, box_points, box_size, shrunk
+from affine._errors import LimitError
+from affine._values.condition import (
+    ALL,
+    ANY,
+    NONNEGATIVE,
+    ZERO_VALUED,
+    Condition,
+    conjuncts,
+    exprs_of,
+    holds_at,
+    is_false,
+    is_true,
+    map_exprs,
+    negate,
+    nonnegative,
+)
+from affine._values.expr import Atom, Expr, cost_of, depth_of
+from affine._values.polynomial import mirror, scale, shift
+from affine._values.traverse import Point, UndefinedError, WithoutRemainders, subterms, variables_in
+
+FULL_EFFORT: Final = 600
+_QUICK_EFFORT: Final = 24
+_TRIALS: Final = 24
+_ENUMERATION_WORK: Final = 2_000_000  # points times operations
+_NEARBY_FACTS: Final = 32
+_SMALL: Final = 16
+
+
+@final
+class Prover:
+    """Answers questions under facts that are not known to contradict one another."""
+
+    def __init__(self, knowledge: Knowledge, witness: dict[Atom, int]) -> None:
+        self.knowledge = knowledge
+        self.witness = witness  # covers each component for which a point is known
+        self.ranges = knowledge.ranges()
+        self._samples: Samples | None = None
+        self._proved: dict[Condition, bool] = {}
+
+    def samples(self) -> Samples:
+        if self._samples is None:
+            self._samples = Samples(self.knowledge, self.witness)
+        return self._samples
+
+    def remembered(self) -> int:
+        sampled = 0 if self._samples is None else len(self._samples.points[0].computed)
+        return len(self._proved) + len(self.ranges.intervals) + sampled
+
+    def nonnegative(self, e: Expr) -> bool:
+        """Whether `e >= 0` is proved with a small effort."""
+        if self.ranges.interval(e).at_least(0):
+            return True
+        if not e.atoms or (self.knowledge.is_box and depth_of(e) == 1):
+            return False
+        return self.proves(nonnegative(e))
+
+    def proves(self, claim: Condition) -> bool:
+        """Whether the claim is proved with a small effort."""
+        by_ranges = self.by_ranges(claim)
+        if by_ranges is not None:
+            return by_ranges
+        known = self._proved.get(claim)
+        if known is None:
+            known = self._refuting_sample(claim) is None and self._argue(claim)
+            self._proved[claim] = known
+        return known
+
+    def _argue(self, claim: Condition) -> bool:
+        if self._by_algebra(claim):
+            return True
+        try:
+            return self._search(claim, _QUICK_EFFORT) is None
+        except OutOfBudgetError:
+            return False
+
+    def by_ranges(self, claim: Condition) -> bool | None:
+        """True if the claim always holds, False if it never does, by intervals and congruences."""
+        if claim.kind >= ALL:
+            outcome: bool | None = claim.kind == ALL
+            for part in claim.parts:
+                each = self.by_ranges(part)
+                if each is None:
+                    outcome = None
+                elif each == (claim.kind == ANY):
+                    return each
+            return outcome
+        interval = self.ranges.interval(claim.expr)
+        if claim.kind == NONNEGATIVE:
+            return True if interval.at_least(0) else False if interval.at_most(-1) else None
+        if interval.at_least(1) or interval.at_most(-1):
+            return claim.kind != ZERO_VALUED
+        if interval.only_value() is not None:
+            return claim.kind == ZERO_VALUED
+        if self.knowledge.residues:
+            modulus, residue = self.ranges.congruence(claim.expr)
+            if residue or not modulus:
+                return (residue == 0) == (claim.kind == ZERO_VALUED)
+        return None
+
+    def _refuting_sample(self, claim: Condition) -> Point | None:
+        for point in self.samples().points:
+            try:
+                if not holds_at(claim, point):
+                    return point
+            except (UndefinedError, LimitError):
+                continue
+        return None
+
+    def _by_algebra(self, claim: Condition) -> bool:
+        if claim.kind == ALL:
+            return all(self._by_algebra(part) for part in claim.parts)
+        if claim.kind == ANY:
+            return any(self._by_algebra(part) for part in claim.parts)
+        try:
+            if claim.kind == ZERO_VALUED and cost_of(claim.expr):
+                if is_true(map_exprs(claim, WithoutRemainders({}).apply)):
+                    return True
+            if self.knowledge.is_box and claim.expr.is_affine and cost_of(claim.expr) > 3:
+                return False
+            elimination = Elimination(self.knowledge, self.ranges, self.samples())
+            e = claim.expr
+            if claim.kind == NONNEGATIVE:
+                return elimination.proves(e)
+            if claim.kind == ZERO_VALUED:
+                return elimination.proves(e) and elimination.proves(scale(e, -1))
+            return elimination.proves(shift(e, -1)) or elimination.proves(mirror(e))
+        except LimitError:
+            return False
+
+    def _against(self, claim: Condition) -> list[Condition]:
+        """The conditions that a counterexample meets."""
+        return [*self.knowledge.connected(variables_in(exprs_of(claim))), *conjuncts(negate(claim))]
+
+    def _search(self, claim: Condition, effort: int) -> dict[Atom, int] | None:
+        conditions = self._against(claim)
+        if len(conditions) > _NEARBY_FACTS:
+            try:
+                if self._find(_nearest(conditions, claim), _QUICK_EFFORT) is None:
+                    return None
+            except OutOfBudgetError:
+                pass
+        return self._find(conditions, effort)
+
+    def _find(self, conditions: list[Condition], effort: int) -> dict[Atom, int] | None:
+        try:
+            return Search(conditions, self.ranges, effort).find_point()
+        except LimitError as error:
+            raise OutOfBudgetError(str(error)) from None
+
+    def counterexample(self, claim: Condition) -> dict[Atom, int] | None:
+        """Small values for the variables connected to the claim that meet the facts and break
+        it, or None if it is proved. Raises `OutOfBudgetError` if it is undecided."""
+        if is_true(claim) or self.by_ranges(claim):
+            return None
+        if is_false(claim):
+            return {}
+        variables = variables_in(exprs_of(claim))
+        sample = self._refuting_sample(claim)
+        if sample is not None and sample is self.samples().points[0] and self.knowledge.is_box:
+            return {v: sample.atom_value(v) for v in variables}
+        if sample is None and self._by_algebra(claim):
+            return None
+        conditions = self._against(claim)
+        trials = Trials(conditions, self.knowledge.bounds)
+        if sample is not None:
+            found = trials.find(0, 1) or {v: sample.atom_value(v) for v in trials.variables}
+            return shrunk(conditions, found)
+        linear = all(e.is_affine for c in conditions for e in exprs_of(c))
+        point = trials.find(0, 1 if linear else _TRIALS)
+        if point is None:
+            try:
+                point = self._search(claim, FULL_EFFORT)
+            except OutOfBudgetError:
+                point = trials.find(_TRIALS, 4 * _TRIALS)
+                if point is None:
+                    if not self._can_enumerate(conditions, []):
+                        raise
+                    box = box_points(trials.variables, self.knowledge.bounds)
+                    point = next((values for values in box if all_hold(conditions, values)), None)
+        return None if point is None else self._smallest(conditions, point)
+
+    def _can_enumerate(self, conditions: list[Condition], extra: list[Expr]) -> bool:
+        exprs = extra + [e for c in conditions for e in exprs_of(c)]
+        size = box_size(variables_in(exprs), self.knowledge.bounds)
+        return size is not None and size * len(subterms(exprs)) <= _ENUMERATION_WORK
+
+    def _smallest(self, conditions: list[Condition], point: dict[Atom, int]) -> dict[Atom, int]:
+        point = shrunk(conditions, point)
+        radius = _SMALL
+        while (
+            radius * 2 < max([abs(value) for value in point.values()], default=0)
+            and radius < 1 << 16
+        ):
+            near = [c for v in point for c in bounding(v, Interval(-radius, radius))]
+            try:
+                closer = self._find(conditions + near, _QUICK_EFFORT)
+            except OutOfBudgetError:
+                break
+            if closer is not None:
+                return shrunk(conditions, closer)
+            radius *= _SMALL
+        return point
+
+    def bounds(self, e: Expr) -> Interval:
+        rough = self.ranges.interval(e)
+        if not e.atoms or (self.knowledge.is_box and depth_of(e) == 1):
+            return rough
+        low = self._greatest(scale(e, -1), None if rough.low is None else -rough.low)
+        return Interval(None if low is None else -low, self._greatest(e, rough.high))
+
+    def _greatest(self, e: Expr, rough: int | None) -> int | None:
+        if rough is not None and any(value_at(p, e) == rough for p in self.samples().points):
+            return rough
+        conditions = self.knowledge.connected(variables_in([e]))
+        linear = e.is_affine and all(x.is_affine for c in conditions for x in exprs_of(c))
+        best = rough
+        try:
+            found = Search(
+                conditions, self.ranges, FULL_EFFORT // (1 if linear else 6)
+            ).upper_bound(e)
+            best = Interval(None, rough).meet(Interval(None, found)).high
+            if linear:
+                return best
+        except (OutOfBudgetError, LimitError):
+            pass
+        if not self._can_enumerate(conditions, [e]):
+            return best
+        variables = variables_in([e] + [x for c in conditions for x in exprs_of(c)])
+        box = box_points(variables, self.knowledge.bounds)
+        values = [value_at(Point(values), e) for values in box if all_hold(conditions, values)]
+        return max([value for value in values if value is not None], default=best)
+
+
+def _nearest(conditions: list[Condition], claim: Condition) -> list[Condition]:
+    """The conditions fewest shared variables away from the claim. Fewer facts prove no less soundly."""
+    uses = [variables_in(exprs_of(c)) for c in conditions]
+    users: dict[Atom, list[int]] = {}
+    for at, used in enumerate(uses):
+        for v in used:
+            users.setdefault(v, []).append(at)
+    chosen = dict.fromkeys(range(len(conditions) - len(conjuncts(negate(claim))), len(conditions)))
+    frontier = variables_in(exprs_of(claim))
+    reached = 0
+    while reached < len(frontier) and len(chosen) < _NEARBY_FACTS:
+        for at in users.pop(frontier[reached], [])[:_NEARBY_FACTS]:
+            chosen[at] = None
+            frontier.extend(uses[at])
+        reached += 1
+    return [conditions[at] for at in chosen]

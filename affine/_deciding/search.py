@@ -1,0 +1,221 @@
+"""Complete search for an integer point, or for an optimum, by branching over isl's polyhedra.
+
+Every operation becomes a dimension with the rows that define it, which is exact for quasi-affine
+input. Disjunctions (`or`, `!=`, which arm an extremum takes) are branched on only when a sample
+breaks them. A product starts as an unconstrained dimension and is tightened by lemmas and splits,
+so emptiness is still a proof, but a sample counts only once the original conditions hold at it.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from affine._deciding.elimination import definition, remainder_gap
+from affine._deciding.isl import OutOfBudgetError, Polyhedron
+from affine._deciding.knowledge import bounding
+from affine._deciding.lemmas import product_lemmas, three_ways, unordered_pair
+from affine._deciding.ranges import Interval, Ranges
+from affine._deciding.witness import all_hold
+from affine._values.condition import (
+    ALL,
+    NONZERO,
+    Condition,
+    any_of,
+    exprs_of,
+    holds_at,
+    nonnegative,
+    zero_valued,
+)
+from affine._values.expr import MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, of_atom
+from affine._values.polynomial import mirror, scale, shift
+from affine._values.traverse import Point, subterms
+
+_MAX_ATOMS: Final = 400
+_SPLIT_DEPTH: Final = 7
+_LEMMA_EFFORT: Final = 8  # a node with lemmas counts as this many
+
+
+@final
+class _Node:
+    def __init__(
+        self, region: Polyhedron, rows: list[Condition], choices: list[Condition], splits: int
+    ) -> None:
+        self.region = region
+        self.rows = rows
+        self.choices = choices
+        self.splits = splits
+
+    def child(self, conditions: list[Condition], splits: int = 0) -> _Node:
+        rows: list[Condition] = []
+        choices = list(self.choices)
+        pending = conditions[::-1]
+        while pending:
+            c = pending.pop()
+            if c.kind == ALL:
+                pending.extend(c.parts)
+            elif c.kind < NONZERO:
+                rows.append(c)
+            else:
+                choices.append(c)
+        return _Node(self.region.meet(rows), self.rows + rows, choices, self.splits + splits)
+
+    def branches(self, choice: Condition) -> list[_Node]:
+        rest = [other for other in self.choices if other is not choice]
+        node = _Node(self.region, self.rows, rest, self.splits)
+        options = list(choice.parts)
+        if choice.kind == NONZERO:
+            options = [nonnegative(shift(choice.expr, -1)), nonnegative(mirror(choice.expr))]
+        return [node.child([option]) for option in reversed(options)]
+
+    def broken_choice(self, sample: dict[Atom, int]) -> Condition | None:
+        relaxed = Point(sample)
+        relaxed.computed = sample
+        for choice in self.choices:
+            if not holds_at(choice, relaxed):
+                return choice
+        return None
+
+
+def _defining(atom: Atom, ranges: Ranges) -> list[Condition]:
+    gaps = definition(atom)
+    rows = [nonnegative(gap) for gap in gaps]
+    if atom.kind == MOD:
+        rows.append(zero_valued(remainder_gap(atom)))
+    if atom.kind >= MIN:
+        rows.append(any_of([nonnegative(scale(gap, -1)) for gap in gaps]))
+    if not atom.affine or atom.kind >= MIN:
+        for inner in atom.factors or (atom,):
+            rows += bounding(inner, ranges.atom_interval(inner))
+    return rows
+
+
+@final
+class Search:
+    """One query. `effort` caps the polyhedra that it may examine."""
+
+    def __init__(self, conditions: list[Condition], ranges: Ranges, effort: int) -> None:
+        self.conditions = conditions
+        self.ranges = ranges
+        self.effort = effort
+        self.products: list[Atom] = []
+
+    def _root(self, extra: list[Expr]) -> _Node:
+        formula = list(self.conditions)
+        atoms: dict[Atom, None] = {}
+        exprs = extra + [e for c in formula for e in exprs_of(c)]
+        while exprs:
+            new = [atom for atom in subterms(exprs) if atom not in atoms]
+            if len(atoms) + len(new) > _MAX_ATOMS:
+                raise OutOfBudgetError(f"it involves more than {_MAX_ATOMS} operations")
+            atoms.update(dict.fromkeys(new))
+            rows = [row for atom in new for row in _defining(atom, self.ranges)]
+            formula += rows
+            exprs = [e for row in rows for e in exprs_of(row)]
+        self.products = [atom for atom in atoms if atom.kind == PRODUCT]
+        root = _Node(Polyhedron.over(list(atoms)), [], [], 0)
+        return root.child(list(dict.fromkeys(formula)))
+
+    def _spend(self, amount: int) -> None:
+        self.effort -= amount
+        if self.effort < 0:
+            raise OutOfBudgetError(
+                "no proof or counterexample was found for its products or symbolic divisors"
+                if self.products
+                else "it needs more case splits than the budget allows"
+            )
+
+    def _with_lemmas(self, node: _Node) -> Polyhedron:
+        self._spend(_LEMMA_EFFORT)
+        lemmas = product_lemmas(node.rows, self.products)
+        atoms = list(node.region.dims) + [a for lemma in lemmas for a in lemma.expr.atoms]
+        return Polyhedron.over(atoms).meet(node.rows + lemmas)
+
+    def _real_point(self, sample: dict[Atom, int]) -> dict[Atom, int] | None:
+        values = {atom: value for atom, value in sample.items() if atom.kind == VARIABLE}
+        return values if all_hold(self.conditions, values) else None
+
+    def find_point(self) -> dict[Atom, int] | None:
+        """A point at which the conditions hold, or None if there is none."""
+        stack = [self._root([])]
+        abandoned = False
+        while stack:
+            node = stack.pop()
+            self._spend(1)
+            sample = node.region.sample()
+            if sample is not None and self.products and node.broken_choice(sample) is None:
+                if self._real_point(sample) is None:
+                    sample = self._with_lemmas(node).sample()
+            if sample is None:
+                continue
+            point = self._real_point(sample)
+            if point is not None:
+                return point
+            choice = node.broken_choice(sample)
+            if choice is not None:
+                stack += node.branches(choice)
+            elif node.splits < _SPLIT_DEPTH:
+                stack += [node.child([way], 1) for way in reversed(self._split(node, sample))]
+            else:
+                abandoned = True
+        if abandoned:
+            self._spend(self.effort + 1)
+        return None
+
+    def _split(self, node: _Node, sample: dict[Atom, int]) -> list[Condition]:
+        """Cases that cover everything, in each of which the lemmas say more about a product."""
+        gap = unordered_pair(self.products, sample)
+        if gap is not None and not any(way in node.rows for way in three_ways(gap)):
+            return three_ways(gap)
+        for product in self.products:
+            value = 1
+            for factor in product.factors:
+                value *= sample[factor]
+            if value == sample[product]:
+                continue
+            open_factors: list[tuple[int, int, Atom]] = []
+            for factor in product.factors:
+                own = of_atom(factor)
+                low, high = node.region.maximum(scale(own, -1)), node.region.maximum(own)
+                if low is None or high is None or -low < high:
+                    smallest = Interval(None if low is None else -low, high).nearest(0)
+                    width = 1 << 40 if low is None or high is None else high + low
+                    open_factors.append((width + abs(smallest), smallest, factor))
+            if open_factors:
+                _, smallest, factor = min(open_factors, key=lambda entry: entry[0])
+                return three_ways(shift(of_atom(factor), -smallest))
+        # The factors are all fixed, but no row says so yet for the lemmas to multiply.
+        for product in self.products:
+            for factor in product.factors:
+                ways = three_ways(shift(of_atom(factor), -sample[factor]))
+                if ways[0] not in node.rows:
+                    return ways
+        raise OutOfBudgetError("no proof or counterexample was found for its products")
+
+    def upper_bound(self, e: Expr) -> int | None:
+        """The greatest value of `e` (an upper bound, if there are products), or None."""
+        best: int | None = None
+        stack = [self._root([e])]
+        while stack:
+            node = stack.pop()
+            self._spend(2)
+            region = self._with_lemmas(node) if self.products else node.region
+            if best is not None:
+                region = region.meet([nonnegative(shift(e, -best - 1))])
+            sample = region.sample()
+            if sample is None:
+                continue
+            top = region.maximum(e)
+            if top is None:
+                if not node.choices:
+                    return None
+                stack += node.branches(node.choices[0])
+                continue
+            sample = region.meet([nonnegative(shift(e, -top))]).sample() or sample
+            choice = node.broken_choice(sample)
+            if choice is None:
+                best = top
+            else:
+                stack += node.branches(choice)
+        if best is None:
+            raise OutOfBudgetError("the facts have no point")
+        return best

@@ -1,0 +1,1 @@
+"""What is built on values and proofs: simplifying, solving, bounding, loops, code and bridges."""

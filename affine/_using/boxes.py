@@ -1,0 +1,151 @@
+"""Questions about a map over a box of indices, `0 <= dim < size`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from affine._errors import AffineError, ContradictionError
+from affine._using.facts import Facts, FactsLike, as_facts
+from affine._using.inversion import solve_for_dims
+from affine._using.symbolic_bounds import names_in, span_over
+from affine._values.condition import Condition, all_of, any_of, eq, ne
+from affine._values.expr import ZERO, Expr, ExprLike, as_expr, constant
+from affine._values.maps import AffineMap, MapLike, as_map, avoiding, numbered_dims
+
+
+def in_box(indices: Iterable[Expr], shape: Iterable[Expr]) -> list[Condition]:
+    return [c for i, size in zip(indices, shape, strict=True) for c in (i >= 0, i < size)]
+
+
+class Box:
+    """A map and a shape, with dims renamed clear of the shape's and the facts' variables."""
+
+    def __init__(self, layout: MapLike, shape: Iterable[ExprLike], facts: FactsLike) -> None:
+        self.shape = [as_expr(size) for size in shape]
+        self.facts = as_facts(facts)
+        given = as_map(layout)
+        if len(self.shape) != len(given.dims):
+            raise AffineError(
+                f"{given} takes {len(given.dims)} indices, but the shape has {len(self.shape)} sizes"
+            )
+        outside = names_in(self.facts, *self.shape)
+        self.map = avoiding(given, outside)
+        self.taken = outside | {str(v) for v in self.map.dims + self.map.symbols}
+        try:
+            self.inside: Facts | None = self.facts.assume(*in_box(self.map.dims, self.shape))
+        except ContradictionError:
+            self.inside = None  # the box is empty
+
+    def span(self, e: Expr) -> tuple[Expr, Expr]:
+        if self.inside is None:
+            raise AffineError(f"the box {self.shape} is empty, so the results have no range")
+        low = high = self.inside.simplify(e)
+        used = [
+            (d, size)
+            for d, size in zip(self.map.dims, self.shape, strict=True)
+            if str(d) in low.variables
+        ]
+        filled = self.facts.assume(*(size >= 1 for size in self.shape))
+        if low.variables <= {str(d) for d, _ in used} and not any(size.atoms for _, size in used):
+            least, most = self.inside.bounds(low)
+            if least is not None and most is not None:
+                return constant(least), constant(most)
+        for at in reversed(range(len(used))):
+            dim, size = used[at]
+            known = filled.assume(*in_box(*zip(*used[:at], strict=True))) if at else filled
+            span = span_over(low, dim, ZERO, size - 1, known)
+            high = span[1] if high == low else span_over(high, dim, ZERO, size - 1, known)[1]
+            low = span[0]
+        return low, high
+
+    def inverse(self) -> AffineMap | None:
+        places = numbered_dims(len(self.map.results), self.taken)
+        if self.inside is None:
+            return AffineMap(places, [0] * len(self.shape))
+        solution = solve_for_dims(self.map, places, self.inside, self.span)
+        if solution is None:
+            return None
+        free = frozenset().union(*(e.variables for e in solution)) - {str(p) for p in places}
+        dims = numbered_dims(len(places), free)
+        return AffineMap(dims, AffineMap(places, solution)(*dims))
+
+    def apart(self) -> tuple[tuple[Expr, ...], Condition]:
+        """A second index, and the claim that it lands elsewhere than the first unless it is equal."""
+        others = numbered_dims(len(self.shape), self.taken)
+        outside = [~c for c in in_box(others, self.shape)]
+        differ = [ne(a, b) for a, b in zip(self.map.results, self.map(*others), strict=True)]
+        equal = all_of([eq(a, b) for a, b in zip(self.map.dims, others, strict=True)])
+        return others, any_of([*outside, *differ, equal])
+
+
+@dataclass(frozen=True)
+class Injectivity:
+    """Whether no two indices of a box land on one place. It is truthy only when that is proved.
+
+    When `holds` is False, the two indices of `collision` do, with the symbols at `symbols`.
+    """
+
+    holds: bool | None
+    collision: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+    symbols: tuple[tuple[str, int], ...] = ()
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.holds is True
+
+
+def result_ranges(
+    layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = None
+) -> tuple[tuple[Expr, Expr], ...]:
+    """Inclusive bounds of each result over a box that is not empty.
+
+    They are exact for constant sizes, and for results that are monotonic in each index.
+
+    >>> result_ranges("(i, j) -> (i * 2 + j)", ["n", 3])
+    ((0, n * 2),)
+    """
+    box = Box(layout, shape, facts)
+    return tuple(box.span(result) for result in box.map.results)
+
+
+def is_injective(
+    layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = None
+) -> Injectivity:
+    """Whether the map sends the indices of the box to distinct places.
+
+    >>> is_injective("(i, j) -> (i * 3 + j)", [4, 4]).collision
+    ((0, 3), (1, 0))
+    """
+    box = Box(layout, shape, facts)
+    if box.inside is None or box.inverse() is not None:
+        return Injectivity(True)
+    others, claim = box.apart()
+    verdict = box.inside.prove(claim)
+    point = verdict.counterexample
+    if point is None:
+        return Injectivity(verdict.holds, reason=verdict.reason)
+    first, second = sorted(
+        tuple(point.pop(str(d)) for d in dims) for dims in (box.map.dims, others)
+    )
+    return Injectivity(False, (first, second), tuple(point.items()))
+
+
+def invert(layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = None) -> AffineMap:
+    """A map that takes each result of the box back to its index.
+
+    >>> invert("(i, j) -> (i * 8 + j)", ["n", 8])
+    affine_map<(d0) -> (d0 floordiv 8, d0 mod 8)>
+    """
+    sizes = list(shape)
+    inverse = Box(layout, sizes, facts).inverse()
+    if inverse is not None:
+        return inverse
+    found = is_injective(layout, sizes, facts=facts)
+    if found.collision is None:
+        raise AffineError(f"no formula was found for the inverse of {as_map(layout)}")
+    where = "".join(f", with {name} = {value}" for name, value in found.symbols)
+    first, second = found.collision
+    raise AffineError(
+        f"{as_map(layout)} has no inverse: {first} and {second} land on one place{where}"
+    )

@@ -1,0 +1,148 @@
+"""Simplifies conditions under facts."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from affine._deciding.knowledge import unwrapped
+from affine._errors import ContradictionError
+from affine._using.context import Context
+from affine._values.arithmetic import recombine
+from affine._values.condition import (
+    ALL,
+    ANY,
+    CONDITION_ORDER,
+    FALSE,
+    NONNEGATIVE,
+    NONZERO,
+    TRUE,
+    ZERO_VALUED,
+    Condition,
+    all_of,
+    exprs_of,
+    junction,
+    negate,
+    nonnegative,
+    with_expr,
+    zero_valued,
+)
+from affine._values.expr import PRODUCT, cost_of, of_atom, same, size_of
+from affine._values.polynomial import cofactor, common_factors, scale, shift
+
+_MAX_PARTS_IN_CONTEXT: Final = 40
+
+
+def measure(c: Condition) -> tuple[int, int]:
+    exprs = exprs_of(c)
+    return sum([cost_of(e) for e in exprs]), sum([size_of(e) for e in exprs])
+
+
+def simplify_condition(c: Condition, context: Context) -> Condition:
+    """Rewrites until nothing changes, never accepting a larger condition."""
+    seen = [c]
+    while True:
+        result = _simplify_once(c, context)
+        if measure(result) > measure(c):
+            return c
+        if result in seen:
+            return min(seen[seen.index(result) :], key=CONDITION_ORDER)
+        seen.append(result)
+        c = result
+
+
+def _simplify_once(c: Condition, context: Context) -> Condition:
+    if c.kind == ALL:
+        return _conjunction(list(c.parts), context)
+    if c.kind == ANY:
+        return negate(_conjunction(list(negate(c).parts), context))
+    if c.kind == NONZERO:
+        return negate(_simplify_once(negate(c), context))
+    c = with_expr(c, context.simplify(c.expr))
+    if c.kind >= ALL or context.prover.proves(c):
+        return c if c.kind >= ALL else TRUE
+    if context.prover.proves(negate(c)):
+        return FALSE
+    for rule in (_cancel_factor, _undo_operation, _one_sided):
+        result = rule(c, context)
+        if result is not None:
+            return result
+    return c
+
+
+def _cancel_factor(c: Condition, context: Context) -> Condition | None:
+    """`a*x >= 0` is `x >= 0`, and `a*x == 0` is `x == 0`, provided `a >= 1`. A product of
+    non-negative factors is positive when each is."""
+    for factor in common_factors(c.expr):
+        rest = recombine(cofactor(c.expr, factor)[0])
+        if rest.atoms and context.prover.nonnegative(shift(of_atom(factor), -1)):
+            return with_expr(c, rest)
+    if c.kind == NONNEGATIVE and c.expr.const == -1 and c.expr.coeffs == (1,):
+        atom = c.expr.atoms[0]
+        if atom.kind == PRODUCT and all(
+            context.prover.nonnegative(of_atom(f)) for f in atom.factors
+        ):
+            return all_of([nonnegative(shift(of_atom(factor), -1)) for factor in atom.factors])
+    return None
+
+
+def _undo_operation(c: Condition, context: Context) -> Condition | None:
+    """`x // d >= s` is `x >= d*s`, and the like, where that leaves fewer operations."""
+    if c.kind != NONNEGATIVE or context.doubtful_divisors([c.expr]):
+        return None
+    parts = unwrapped(c.expr)
+    if not parts or sum([cost_of(part) for part in parts]) >= cost_of(c.expr):
+        return None
+    return all_of([nonnegative(part) for part in parts])
+
+
+def _one_sided(c: Condition, context: Context) -> Condition | None:
+    """`x == 0` is `x <= 0`, provided `x >= 0`; used where the inequality is simpler."""
+    if c.kind != ZERO_VALUED or cost_of(c.expr) == 0:
+        return None
+    for sign in (1, -1):
+        if context.prover.nonnegative(scale(c.expr, sign)):
+            other_side = _simplify_once(nonnegative(scale(c.expr, -sign)), context)
+            if measure(other_side) < measure(c):
+                return other_side
+    return None
+
+
+def _conjunction(parts: list[Condition], context: Context) -> Condition:
+    """Each part is simplified where the others hold, which keeps the whole equivalent."""
+    flat = junction(ALL, [simplify_condition(part, context) for part in parts])
+    if flat.kind != ALL or len(flat.parts) > _MAX_PARTS_IN_CONTEXT:
+        return flat
+    parts = sorted(_join_opposites(list(flat.parts)), key=measure)
+    # A part that keeps a divisor positive would look redundant beside that division.
+    if context.doubtful_divisors(exprs_of(flat)):
+        return all_of(parts)
+    for at in range(len(parts) - 1, -1, -1):
+        try:
+            result = simplify_condition(parts[at], context.assuming(parts[:at] + parts[at + 1 :]))
+        except ContradictionError:
+            return FALSE
+        parts[at] = result
+    return all_of(parts)
+
+
+def _join_opposites(parts: list[Condition]) -> list[Condition]:
+    """`x >= 0 and x <= 0` is `x == 0`; `x >= 0 and x != 0` is `x >= 1`."""
+    kept: list[Condition] = []
+    for part in parts:
+        for at, other in enumerate(kept):
+            joined = _join(part, other) or _join(other, part)
+            if joined:
+                kept[at] = joined[0]
+                break
+        else:
+            kept.append(part)
+    return kept
+
+
+def _join(a: Condition, b: Condition) -> list[Condition]:
+    if a.kind != NONNEGATIVE or b.kind not in (NONNEGATIVE, NONZERO):
+        return []
+    opposite = same(scale(a.expr, -1), b.expr)
+    if b.kind == NONNEGATIVE:
+        return [zero_valued(a.expr)] if opposite else []
+    return [nonnegative(shift(a.expr, -1))] if opposite or same(a.expr, b.expr) else []

@@ -1,0 +1,69 @@
+"""Facts together with what has been worked out from them. All of it may be dropped and redone."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from affine._deciding.consistency import prover_for
+from affine._deciding.prover import Prover
+from affine._errors import AffineError, ContradictionError
+from affine._using.simplifier import Simplifier
+from affine._values.condition import Condition, conjuncts, nonnegative
+from affine._values.expr import Atom, Expr, cost_of
+from affine._values.polynomial import shift
+from affine._values.traverse import symbolic_divisors
+
+_MAX_REMEMBERED: Final = 20_000
+_MAX_EXTENSIONS: Final = 64
+
+
+@final
+class Context:
+    def __init__(self, prover: Prover) -> None:
+        self.prover = prover
+        self.images: dict[Atom, Expr] = {}
+        self.compact_images: dict[Atom, Expr] = {}
+        self.extensions: dict[tuple[Condition, ...], Context] = {}
+
+    def is_full(self) -> bool:
+        return len(self.images) + self.prover.remembered() > _MAX_REMEMBERED
+
+    def emptied(self) -> Context:
+        return Context(Prover(self.prover.knowledge, self.prover.witness))
+
+    def assuming(self, conditions: list[Condition]) -> Context:
+        """Raises `ContradictionError` if the conditions clash with the facts."""
+        key = tuple([part for condition in conditions for part in conjuncts(condition)])
+        if not key:
+            return self
+        found = self.extensions.get(key)
+        if found is None or found.is_full():
+            if len(self.extensions) > _MAX_EXTENSIONS:
+                self.extensions = {}
+            found = Context(prover_for([*self.prover.knowledge.conditions, *key]))
+            self.extensions[key] = found
+        return found
+
+    def doubtful_divisors(self, exprs: list[Expr]) -> list[Expr]:
+        if all(e.is_affine for e in exprs):
+            return []
+        return [d for d in symbolic_divisors(exprs) if not self.prover.nonnegative(shift(d, -1))]
+
+    def where_defined(self, exprs: list[Expr]) -> Context:
+        """These facts, and that each divisor in `exprs` is positive."""
+        doubtful = self.doubtful_divisors(exprs)
+        try:
+            return self.assuming([nonnegative(shift(divisor, -1)) for divisor in doubtful])
+        except ContradictionError as clash:
+            names = ", ".join([f"`{divisor}`" for divisor in doubtful])
+            raise AffineError(f"a divisor must be positive ({names}), but {clash}") from None
+
+    def simplify(self, e: Expr) -> Expr:
+        while e.atoms:
+            better = Simplifier(self.prover, self.images, False).improve(e)
+            if better is e and cost_of(e) > 1:
+                better = Simplifier(self.prover, self.compact_images, True).improve(e)
+            if better is e:
+                break
+            e = better
+        return e

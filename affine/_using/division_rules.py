@@ -1,0 +1,258 @@
+"""Rules for one quotient or remainder under facts.
+
+Each takes the kind, the numerator and the divisor, and gives an equal expression or None. The
+simplifier keeps a result only if it is smaller, which is why every rule terminates.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from affine._deciding.prover import Prover
+from affine._values.arithmetic import add, floordiv, floordiv_by, mod, multiply, recombine
+from affine._values.expr import FLOOR, MOD, ONE, PRODUCT, ZERO, Atom, Expr, constant, of_atom, same
+from affine._values.polynomial import (
+    Sum,
+    coefficient,
+    cofactor,
+    common_factors,
+    content,
+    divide,
+    exact_quotient,
+    factors_of,
+    gcd,
+    merge,
+    mirror,
+    monomial,
+    scale,
+    shift,
+    split_multiples,
+    term,
+    without,
+)
+
+_MAX_RADIXES: Final = 12
+
+
+def divided(kind: int, num: Expr, den: Expr) -> Expr:
+    return floordiv(num, den) if kind == FLOOR else mod(num, den)
+
+
+def _with_quotient(kind: int, num: Expr, den: Expr, quotient: Expr) -> Expr:
+    return quotient if kind == FLOOR else add(num, multiply(den, quotient), -1)
+
+
+def _only_quotient(num: Expr, den: Expr, prover: Prover) -> int | None:
+    """The constant `k` with `k*den <= num < (k + 1)*den`, if there is one."""
+    if not den.atoms:
+        quotient = prover.ranges.interval(num).only_quotient(den.const)
+        if quotient is not None or (prover.knowledge.is_box and num.is_affine):
+            return quotient
+    guess = prover.samples().only_value(floordiv(num, den))
+    if guess is None:
+        return None
+    low = add(num, den, -guess)
+    return guess if prover.nonnegative(low) and prover.nonnegative(add(mirror(low), den)) else None
+
+
+def constant_quotient(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`x // d == k` and `x mod d == x - k*d`, provided `k*d <= x < (k + 1)*d`."""
+    quotient = _only_quotient(num, den, prover)
+    return None if quotient is None else _with_quotient(kind, num, den, constant(quotient))
+
+
+def _radixes(num: Expr, den: Expr) -> list[Expr]:
+    """Divisors of `den` that divide some term of `num`, the largest first."""
+    if not den.atoms:
+        numbers: list[int] = []
+        for coeff in num.coeffs:
+            radix = gcd(coeff, den.const)
+            if radix > 1 and radix not in numbers and len(numbers) < _MAX_RADIXES:
+                numbers += [
+                    g
+                    for g in {gcd(radix, n) for n in numbers}
+                    if g > 1 and g != radix and g not in numbers
+                ]
+                numbers.append(radix)
+        numbers.sort(reverse=True)
+        return [constant(number) for number in numbers]
+    found: dict[Expr, None] = {den: None}
+    whole = content(den, abs(den.const))
+    shared = common_factors(den)
+    for atom, coeff in zip(num.atoms, num.coeffs, strict=True):
+        left = list(shared)
+        common: list[Atom] = []
+        for factor in factors_of(atom):
+            if factor in left:
+                left.remove(factor)
+                common.append(factor)
+            elif len(den.atoms) + (den.const != 0) > 1 and atom.kind == PRODUCT:
+                stride = cofactor(num, factor)[0]
+                if stride.atoms and exact_quotient(den, stride) is not None:
+                    found[stride if stride.coeffs[-1] > 0 else scale(stride, -1)] = None
+        found[monomial(common, gcd(coeff, whole))] = None
+    found.pop(ONE, None)
+    ranked = sorted(
+        found, key=lambda g: (-sum([atom.size for atom in g.atoms]), -content(g, g.const))
+    )
+    return ranked[:_MAX_RADIXES]
+
+
+def drop_low_digit(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(g*q + r) // (g*m) == q // m` and `(g*q + r) mod (g*m) == g * (q mod m) + r`, provided
+    `0 <= r < g`. Then `g >= 1`, and so `m >= 1` because `g*m` is a divisor.
+
+    Dividing by `g` leaves exactly `q`, and floor divisions compose. With `r == 0` this cancels a
+    common factor.
+    """
+    for radix in _radixes(num, den):
+        high, low = divide(num, radix)
+        if same(high, ZERO) or (radix.atoms and not prover.nonnegative(shift(radix, -1))):
+            continue
+        carry = 0 if same(low, ZERO) else _only_quotient(low, radix, prover)
+        rest = exact_quotient(den, radix)
+        if carry is None or rest is None:
+            continue
+        digit = divided(kind, recombine(shift(high, carry)), recombine(rest))
+        return digit if kind == FLOOR else add(multiply(radix, digit), merge(low, radix, -carry))
+    return None
+
+
+def reduce_coefficients(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(d*q + r) // d == q + k`, provided `r // d == k`, where `r` is the numerator with each
+    coefficient reduced modulo `d`, either to the least residue or to the nearest one."""
+    if den.atoms or all(0 < 2 * coeff <= den.const for coeff in num.coeffs):
+        return None
+    divisor = den.const
+    for middle in (0, divisor // 2):
+        coeffs = tuple([(coeff + middle) % divisor - middle for coeff in num.coeffs])
+        rest = Expr(num.atoms, coeffs, num.const)
+        carry = (
+            None if coeffs == num.coeffs else prover.ranges.interval(rest).only_quotient(divisor)
+        )
+        if carry is not None:
+            whole = split_multiples(merge(num, rest, -1), divisor)[0]
+            return _with_quotient(kind, num, den, recombine(shift(whole, carry)))
+    return None
+
+
+def two_valued(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`f(a) == f(k) + (f(k + 1) - f(k)) * (a - k)`, provided `k <= a <= k + 1`."""
+    if den.atoms or len(num.atoms) != 1:
+        return None
+    interval = prover.ranges.atom_interval(num.atoms[0])
+    if interval.low is None or not interval.at_most(interval.low + 1):
+        return None
+    first = num.coeffs[0] * interval.low + num.const
+    start, end = first // den.const, (first + num.coeffs[0]) // den.const
+    line = add(constant(start), shift(of_atom(num.atoms[0]), -interval.low), end - start)
+    return _with_quotient(kind, num, den, line)
+
+
+def _known_multiples(num: Expr, den: Expr, prover: Prover) -> Expr:
+    """A part of `num` that `den` is known to divide."""
+    part = Sum()
+    if not den.atoms:
+        for atom, coeff in zip(num.atoms, num.coeffs, strict=True):
+            modulus, residue = prover.ranges.atom_congruence(atom)
+            if (modulus * coeff) % den.const == 0:
+                part.add(shift(term(atom, coeff), -(residue * coeff % den.const)))
+    taken = part.result()
+    for multiple, divisor in prover.knowledge.multiples:
+        rest = merge(num, taken, -1)
+        ratio, left = divide(rest, multiple)
+        if len(left.atoms) < len(rest.atoms):
+            if exact_quotient(multiply(ratio, divisor), den) is not None:
+                taken = merge(taken, merge(rest, left, -1), 1)
+    return taken
+
+
+def drop_known_multiple(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(m + r) mod d == r mod d` and `(m + r) // d == m // d + r // d`, provided `d` divides `m`."""
+    if not prover.knowledge.multiples and not prover.knowledge.residues:
+        return None
+    multiple = _known_multiples(num, den, prover)
+    if not multiple.atoms:
+        return None
+    rest = recombine(merge(num, multiple, -1))
+    if kind == MOD:
+        return mod(rest, den)
+    whole, left = divide(rest, den)
+    carry = 0 if same(left, ZERO) else _only_quotient(left, den, prover)
+    if carry is None and not left.atoms and -1 <= left.const <= 0:
+        carry = left.const
+    if carry is None:
+        return None
+    if not den.atoms and -den.const < multiple.const < 0:
+        # Rounding down absorbs the residue that was subtracted to make `multiple` one.
+        multiple = shift(multiple, -multiple.const)
+    return shift(add(floordiv(recombine(multiple), den), whole), carry)
+
+
+def lower_constant(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(x + k) // d == x // d`, provided `x mod g + k < g` for a divisor `g` of `d`."""
+    if kind != FLOOR or den.atoms or not num.const or not prover.knowledge.residues:
+        return None
+    modulus, residue = prover.ranges.congruence(num)
+    slack = min(residue % gcd(modulus, den.const), num.const)
+    return floordiv_by(shift(num, -slack), den.const) if slack else None
+
+
+def lift_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(k * (x mod m) + r) // d == ((k*x + r) // d) mod (k*m / d)`, provided `0 <= r < k` and `d`
+    divides `k*m`. The numerator is `(k*x + r) mod (k*m)`; this spelling lets `x` meet `d`."""
+    if kind != FLOOR:
+        return None
+    for at, atom in enumerate(num.atoms):
+        coeff = num.coeffs[at]
+        if atom.kind != MOD or coeff < 0:
+            continue
+        digits = exact_quotient(scale(atom.args[1], coeff), den)
+        low = without(num, at)
+        if digits is not None and prover.ranges.interval(low).only_quotient(coeff) == 0:
+            return mod(floordiv(add(low, atom.args[0], coeff), den), digits)
+    return None
+
+
+def open_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(k * (x mod m) + r) // d == (k*x + r) // d - (k*m / d) * (x // m)`, provided `d` divides
+    `k*m`. Used when `r` cancels `k*x`, as in rounding up to a multiple."""
+    for at, atom in enumerate(num.atoms):
+        if kind == FLOOR and atom.kind == MOD and atom.args[0].atoms:
+            inner, modulus, coeff = atom.args[0], atom.args[1], num.coeffs[at]
+            if coefficient(num, inner.atoms[0]) == -coeff * inner.coeffs[0]:
+                copies = exact_quotient(scale(modulus, coeff), den)
+                if copies is not None:
+                    whole = floordiv(add(without(num, at), inner, coeff), den)
+                    return add(whole, multiply(copies, floordiv(inner, modulus)), -1)
+    return None
+
+
+def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
+    """`((x // a) mod m + r) // d == (x mod (a*m) + a*r) // (a*d)`, always.
+
+    It saves a division but hides a digit, so it is left until the other rules are done.
+    """
+    for at, digit in enumerate(num.atoms):
+        if digit.kind != MOD or num.coeffs[at] != 1:
+            continue
+        inside = digit.args[0]
+        for place, atom in enumerate(inside.atoms):
+            if atom.kind == FLOOR and inside.coeffs[place] == 1:
+                step = atom.args[1]
+                source = add(atom.args[0], multiply(step, without(inside, place)))
+                wide = mod(source, multiply(step, digit.args[1]))
+                return floordiv(add(wide, multiply(step, without(num, at))), multiply(step, den))
+    return None
+
+
+RULES: Final = (
+    constant_quotient,
+    drop_low_digit,
+    reduce_coefficients,
+    two_valued,
+    drop_known_multiple,
+    lower_constant,
+    lift_remainder,
+    open_remainder,
+)

@@ -1,0 +1,70 @@
+"""Rules for minima and maxima under facts."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from affine._deciding.prover import Prover
+from affine._values.arithmetic import add, recombine
+from affine._values.condition import any_of, nonnegative
+from affine._values.expr import MIN, Atom, Expr, same
+from affine._values.extrema import extremum
+from affine._values.polynomial import Sum, coefficient, merge, scale
+
+_MAX_PAIRWISE_ARMS: Final = 24
+_MAX_JOINT_ARMS: Final = 6
+
+
+def drop_losing_arms(kind: int, arms: list[Expr], prover: Prover) -> list[Expr]:
+    """`min(a, rest) == min(rest)`, provided that everywhere some other arm is at most `a`.
+
+    Arms go one at a time, so of two equal arms one stays: the cheaper.
+    """
+    sign = 1 if kind == MIN else -1
+    if len(arms) > _MAX_PAIRWISE_ARMS:
+        return _drop_by_intervals(arms, sign, prover)
+    kept = sorted(arms, key=lambda arm: sum([atom.size for atom in arm.atoms]))
+    for at in range(len(kept) - 1, -1, -1):
+        gaps = [scale(add(kept[at], arm, -1), sign) for arm in kept[:at] + kept[at + 1 :]]
+        if any(prover.nonnegative(gap) for gap in gaps) or (
+            1 < len(gaps) < _MAX_JOINT_ARMS
+            and prover.proves(any_of([nonnegative(g) for g in gaps]))
+        ):
+            del kept[at]
+    return kept
+
+
+def _drop_by_intervals(arms: list[Expr], sign: int, prover: Prover) -> list[Expr]:
+    intervals = [prover.ranges.interval(scale(arm, sign)) for arm in arms]
+    ceilings = [(each.high, at) for at, each in enumerate(intervals) if each.high is not None]
+    if not ceilings:
+        return arms
+    ceiling, best = min(ceilings)
+    return [arm for at, arm in enumerate(arms) if at == best or not intervals[at].at_least(ceiling)]
+
+
+def pull_common_terms(kind: int, arms: list[Expr]) -> Expr:
+    """`min(a + c, b + c) == min(a, b) + c`, always."""
+    shared = Sum()
+    for atom, coeff in zip(arms[0].atoms, arms[0].coeffs, strict=True):
+        if all(coefficient(arm, atom) == coeff for arm in arms):
+            shared.add_term(atom, coeff)
+    common = shared.result()
+    return add(common, extremum(kind, [merge(arm, common, -1) for arm in arms]))
+
+
+def in_terms_of(atom: Atom, other: Atom) -> Expr | None:
+    """The extremum `atom` said with the extremum `other`, always equal to it.
+
+    If their arms differ by one common `s`, `min(a + s, b + s) == min(a, b) + s`; and
+    `max(a, b) == a + b - min(a, b)`.
+    """
+    if len(atom.args) != len(other.args):
+        return None
+    sign = 1 if atom.kind == other.kind else -1
+    for start in other.args:
+        offset = add(atom.args[0], start, -sign)
+        moved = [add(offset, arm, sign) for arm in other.args]
+        if all(any(same(arm, candidate) for candidate in moved) for arm in atom.args):
+            return recombine(merge(offset, Expr((other,), (1,), 0), sign))
+    return None

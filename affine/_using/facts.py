@@ -1,0 +1,192 @@
+"""The one object through which users simplify, prove, bound and solve."""
+
+from __future__ import annotations
+
+from typing import Final, TypeAlias, final, overload
+
+from affine._deciding.consistency import prover_for
+from affine._deciding.isl import OutOfBudgetError
+from affine._deciding.knowledge import positive_divisors
+from affine._deciding.prover import Prover
+from affine._deciding.ranges import EVERYTHING
+from affine._deciding.witness import all_hold
+from affine._using import solving
+from affine._using.condition_rules import simplify_condition
+from affine._using.context import Context
+from affine._values.condition import (
+    ALL,
+    Condition,
+    ConditionLike,
+    as_condition,
+    conjuncts,
+    negate,
+    written_exprs,
+)
+from affine._values.expr import Atom, Expr, ExprLike, as_expr, name_of
+from affine._values.interning import variable_atom
+from affine._values.maps import AffineMap
+from affine._values.order import sort_atoms
+from affine._values.parser import parse_either
+from affine._values.traverse import variables_in
+
+
+@final
+class Verdict:
+    """The answer to a claim. It is truthy only when the claim is proved.
+
+    `holds` is True, False (with `counterexample`) or None (with `reason`).
+    """
+
+    def __init__(
+        self, holds: bool | None, counterexample: dict[str, int] | None = None, reason: str = ""
+    ) -> None:
+        self.holds: Final = holds
+        self.reason: Final = reason
+        self._point: Final = None if counterexample is None else tuple(counterexample.items())
+
+    @property
+    def counterexample(self) -> dict[str, int] | None:
+        """A value for each variable, at which the facts hold and the claim does not."""
+        return None if self._point is None else dict(self._point)
+
+    def __bool__(self) -> bool:
+        return self.holds is True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Verdict) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        if self.holds is None:
+            return f"unknown: {self.reason}"
+        if not self._point:
+            return "true" if self.holds else "false"
+        return "false at " + ", ".join([f"{name} = {value}" for name, value in self._point])
+
+
+_PROVED: Final = Verdict(True)
+
+
+@final
+class Facts:
+    """What is known of some variables. Facts that clash raise `ContradictionError`.
+
+    >>> facts = Facts("0 <= j < n")
+    >>> facts.simplify("(i * n + j) floordiv n")
+    i
+    >>> facts.prove("j + 1 < n")
+    false at j = 0, n = 1
+    """
+
+    def __init__(self, *conditions: ConditionLike) -> None:
+        given = [as_condition(condition) for condition in conditions]
+        self.conditions: Final = tuple(given)
+        parts = [part for condition in given for part in conjuncts(condition)]
+        parts += positive_divisors([condition for condition in given if condition.kind == ALL])
+        self._context = Context(prover_for(parts))
+
+    def _current(self) -> Context:
+        if self._context.is_full():
+            self._context = self._context.emptied()
+        return self._context
+
+    def assume(self, *conditions: ConditionLike) -> Facts:
+        """These facts and the given ones."""
+        return Facts(*self.conditions, *conditions) if conditions else self
+
+    @overload
+    def simplify(self, value: Condition) -> Condition: ...
+    @overload
+    def simplify(self, value: AffineMap) -> AffineMap: ...
+    @overload
+    def simplify(self, value: ExprLike) -> Expr: ...
+    def simplify(self, value: object) -> object:
+        """An equal expression, condition or map with as few operations as can be found."""
+        if isinstance(value, str):
+            value = AffineMap.parse(value) if "->" in value else parse_either(value)
+        if isinstance(value, Condition):
+            return simplify_condition(value, self._current())
+        if isinstance(value, AffineMap):
+            return AffineMap(value.dims, [self._simplify(e) for e in value.results], value.symbols)
+        return self._simplify(as_expr(value))
+
+    def _simplify(self, e: Expr) -> Expr:
+        base = self._current()
+        context = base.where_defined([e])
+        result = context.simplify(e)
+        # With a divisor gone, less is taken for granted; the result must stand under that too.
+        while context is not base and base.where_defined([result]) is not context:
+            context = base.where_defined([result])
+            result = context.simplify(result)
+        return result
+
+    def prove(self, claim: ConditionLike) -> Verdict:
+        """Whether the claim holds wherever the facts do."""
+        condition = as_condition(claim)
+        written = written_exprs(condition)
+        prover = self._current().where_defined(written).prover
+        try:
+            point = prover.counterexample(condition)
+        except OutOfBudgetError as error:
+            return Verdict(None, None, str(error))
+        return _PROVED if point is None else self._refuted(condition, written, point, prover)
+
+    def _refuted(
+        self, claim: Condition, written: list[Expr], found: dict[Atom, int], prover: Prover
+    ) -> Verdict:
+        knowledge = prover.knowledge
+        variables = variables_in(written + [e for c in self.conditions for e in written_exprs(c)])
+        sort_atoms(variables)
+        point = prover.witness | found
+        for v in variables:
+            if v not in point:
+                point[v] = knowledge.bounds.get(v, EVERYTHING).nearest(0)
+        if not all_hold([*knowledge.conditions, negate(claim)], point):
+            return Verdict(
+                None, None, "it is not proved, but no point that meets all the facts was found"
+            )
+        return Verdict(False, {v.name: point[v] for v in variables})
+
+    def bounds(self, expression: ExprLike) -> tuple[int | None, int | None]:
+        """The least and the greatest value, None where there is none. Exact for quasi-affine input."""
+        e = as_expr(expression)
+        interval = self._current().where_defined([e]).prover.bounds(e)
+        return interval.low, interval.high
+
+    def solve(self, condition: ConditionLike, var: Expr | str) -> Condition:
+        """The same condition, said of `var` as plainly as possible.
+
+        >>> Facts().solve("(n * 6) mod 8 == 0", "n")
+        n mod 4 == 0
+        """
+        return solving.solve(as_condition(condition), variable_atom(name_of(var)), self._current())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Facts) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> frozenset[Condition]:
+        return frozenset([part for condition in self.conditions for part in conjuncts(condition)])
+
+    def __repr__(self) -> str:
+        return f"Facts({', '.join([repr(str(condition)) for condition in self.conditions])})"
+
+
+FactsLike: TypeAlias = Facts | Condition | str | None
+
+NO_FACTS: Final = Facts()
+
+
+def as_facts(value: object) -> Facts:
+    if value is None:
+        return NO_FACTS
+    return value if isinstance(value, Facts) else Facts(as_condition(value))
+
+
+def implies(facts: Facts, claim: Condition) -> bool:
+    """Whether the claim is proved with a small effort."""
+    return facts._current().prover.proves(claim)

@@ -1,0 +1,217 @@
+"""Loops, their normalization, and bounds over a nest."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from affine._errors import AffineError, ContradictionError
+from affine._using.facts import Facts, FactsLike, as_facts, implies
+from affine._using.symbolic_bounds import span_over
+from affine._values.condition import Condition, conjuncts, eq
+from affine._values.expr import FLOOR, MAX, MIN, ZERO, Expr, ExprLike, as_expr, name_of, of_atom
+from affine._values.extrema import arms_of, greatest
+from affine._values.interning import variable
+from affine._values.maps import AffineMap
+
+
+@dataclass(frozen=True, init=False)
+class Loop:
+    """`for var in range(lower, upper, step)`. The step may be symbolic if facts give its sign.
+
+    >>> Loop("i", 2, "n", 3).facts()
+    Facts('2 <= i < n and (i + 1) mod 3 == 0')
+    """
+
+    var: Expr
+    lower: Expr
+    upper: Expr
+    step: Expr
+
+    def __init__(
+        self, var: Expr | str, lower: ExprLike, upper: ExprLike, step: ExprLike = 1
+    ) -> None:
+        name = name_of(var)
+        object.__setattr__(self, "var", variable(name))
+        for field, value in (("lower", lower), ("upper", upper), ("step", step)):
+            object.__setattr__(self, field, as_expr(value))
+            if name in getattr(self, field).variables:
+                raise AffineError(f"the {field} of the loop over `{name}` cannot mention `{name}`")
+        if self.step == 0:
+            raise AffineError(f"the step of the loop over `{name}` is 0")
+
+    def facts(self, facts: FactsLike = None) -> Facts:
+        """The given facts, and the range and stride that hold of `var` inside the body."""
+        known = as_facts(facts)
+        return known.assume(membership(self, known))
+
+    def bound_maps(self, facts: FactsLike = None) -> tuple[AffineMap, AffineMap]:
+        """The bounds as `affine.for` takes them: the loop runs from the greatest result of the
+        first map up to the least result of the second."""
+        if direction(self, as_facts(facts)) < 0:
+            raise AffineError(
+                f"affine.for cannot count down; normalize the loop over `{self.var}` first"
+            )
+        maps = AffineMap((), arms_of(self.lower, MAX)), AffineMap((), _upper_arms(self.upper))
+        for bound, result in zip((self.lower, self.upper), maps, strict=True):
+            if any(word in str(result) for word in ("min(", "max(")):
+                raise AffineError(
+                    f"affine.for cannot take `{bound}`: it has only max below and min above"
+                )
+        return maps
+
+    def __repr__(self) -> str:
+        step = "" if self.step == 1 else f" step {self.step}"
+        return f"for {self.var} = {self.lower} to {self.upper}{step}"
+
+
+def _upper_arms(upper: Expr) -> list[Expr]:
+    """`min(a, b) floordiv d == min(a floordiv d, b floordiv d)` lifts a minimum out of a trip count."""
+    arms = arms_of(upper, MIN)
+    if len(arms) == 1 and upper.atoms and upper.atoms[-1].kind == FLOOR:
+        quotient, coeff = upper.atoms[-1], upper.coeffs[-1]
+        rest = upper - of_atom(quotient) * coeff
+        inner = arms_of(quotient.args[0], MIN if coeff > 0 else MAX)
+        arms = [rest + (arm // quotient.args[1]) * coeff for arm in inner]
+    return arms
+
+
+@dataclass(frozen=True)
+class NormalizedLoop:
+    """A loop whose `var` counts from 0 to `trip_count`; `index` is the value it had before.
+
+    `runs_once` and `runs_never` are True where the facts prove that.
+    """
+
+    var: Expr
+    trip_count: Expr
+    index: Expr
+    runs_once: bool
+    runs_never: bool
+
+    @property
+    def loop(self) -> Loop:
+        """The new loop."""
+        return Loop(self.var, 0, self.trip_count)
+
+
+def direction(loop: Loop, facts: Facts) -> int:
+    if facts.prove(loop.step >= 1):
+        return 1
+    if facts.prove(loop.step <= -1):
+        return -1
+    raise AffineError(
+        f"the sign of the step `{loop.step}` of the loop over `{loop.var}` is not known; "
+        f"add the fact `{loop.step} >= 1` or `{loop.step} <= -1`"
+    )
+
+
+def membership(loop: Loop, facts: Facts) -> Condition:
+    """The condition that `loop.var` is one of the loop's values."""
+    sign = direction(loop, facts)
+    on_step = eq((loop.var - loop.lower) % (loop.step * sign), 0)
+    if sign > 0:
+        return (loop.lower <= loop.var) & (loop.var < loop.upper) & on_step
+    return (loop.upper < loop.var) & (loop.var <= loop.lower) & on_step
+
+
+def _unclamped_count(loop: Loop, facts: Facts) -> Expr:
+    sign = direction(loop, facts)
+    return ((loop.upper - loop.lower) * sign).ceildiv(loop.step * sign)
+
+
+def normalize_for(loop: Loop, *, facts: FactsLike = None) -> NormalizedLoop:
+    """The loop restated to count from 0 in steps of 1.
+
+    >>> result = normalize_for(Loop("i", 2, "n", 3), facts="n >= 2")
+    >>> result.trip_count, result.index
+    (n floordiv 3, i * 3 + 2)
+    """
+    known = as_facts(facts)
+    count = known.simplify(greatest(ZERO, known.simplify(_unclamped_count(loop, known))))
+    index = known.simplify(loop.lower) + known.simplify(loop.step) * loop.var
+    return NormalizedLoop(
+        loop.var, count, index, implies(known, eq(count, 1)), implies(known, count <= 0)
+    )
+
+
+def _check_scopes(loops: list[Loop], nested: bool) -> None:
+    names = [str(loop.var) for loop in loops]
+    for at, loop in enumerate(loops):
+        if names.index(names[at]) != at:
+            raise AffineError(f"two loops count `{loop.var}`")
+        used = loop.lower.variables | loop.upper.variables | loop.step.variables
+        for name in names[at:] if nested else names:
+            if name in used:
+                advice = "list loops outermost first" if nested else "use normalize_nest"
+                raise AffineError(
+                    f"the bounds of the loop over `{loop.var}` use `{name}`; {advice}"
+                )
+
+
+def normalize_parallel(
+    loops: Iterable[Loop], *, facts: FactsLike = None
+) -> tuple[NormalizedLoop, ...]:
+    """`normalize_for` on each of several loops that do not depend on one another."""
+    listed = list(loops)
+    _check_scopes(listed, nested=False)
+    return tuple(normalize_for(loop, facts=facts) for loop in listed)
+
+
+def _without(facts: Facts, names: set[str]) -> Facts:
+    """The facts that say nothing of variables that are about to change their meaning."""
+    parts = [part for condition in facts.conditions for part in conjuncts(condition)]
+    kept = [part for part in parts if not part.variables & names]
+    return facts if len(kept) == len(parts) else Facts(*kept)
+
+
+def normalize_nest(loops: Iterable[Loop], *, facts: FactsLike = None) -> tuple[NormalizedLoop, ...]:
+    """Normalize loops, outermost first, whose bounds may use the outer variables.
+
+    Each result is in terms of the new outer variables.
+    """
+    listed = list(loops)
+    _check_scopes(listed, nested=True)
+    known = _without(as_facts(facts), {str(loop.var) for loop in listed})
+    indices: dict[Expr, Expr] = {}
+    results = []
+    for loop in listed:
+        parts = (part.substitute(indices) for part in (loop.lower, loop.upper, loop.step))
+        result = normalize_for(Loop(loop.var, *parts), facts=known)
+        results.append(result)
+        indices[loop.var] = result.index
+        with contextlib.suppress(ContradictionError):  # a loop that never runs teaches nothing
+            known = result.loop.facts(known)
+    return tuple(results)
+
+
+def symbolic_bounds(
+    e: ExprLike, loops: Iterable[Loop], *, facts: FactsLike = None
+) -> tuple[Expr, Expr]:
+    """A lower and an upper bound of `e` over a nest (outermost first), free of its variables.
+
+    They are valid wherever the nest runs at all.
+
+    >>> symbolic_bounds("i + j", [Loop("i", 0, "n"), Loop("j", 0, "i + 1")])
+    (0, n * 2 - 2)
+    """
+    listed = list(loops)
+    _check_scopes(listed, nested=True)
+    scopes = [_without(as_facts(facts), {str(loop.var) for loop in listed})]
+    for loop in listed:
+        try:
+            scopes.append(loop.facts(scopes[-1]))
+        except ContradictionError:
+            raise AffineError(
+                f"the loop over `{loop.var}` never runs, so there are no bounds"
+            ) from None
+    low = high = as_expr(e)
+    for loop, known in reversed(list(zip(listed, scopes, strict=False))):
+        last = known.simplify(_unclamped_count(loop, known)) - 1
+        counted = {loop.var: loop.lower + loop.step * loop.var}
+        span = span_over(low.substitute(counted), loop.var, ZERO, last, known)
+        if high != low:
+            span = span[0], span_over(high.substitute(counted), loop.var, ZERO, last, known)[1]
+        low, high = span
+    return low, high

@@ -1,0 +1,110 @@
+"""Rules that look at several terms of one sum. They hold for every positive divisor.
+
+Each offers equal spellings of the sum. The simplifier cleans them up under the facts and keeps one
+only if it is smaller.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from affine._deciding.prover import Prover
+from affine._using.extremum_rules import in_terms_of
+from affine._values.arithmetic import add, floordiv, mod, multiply, recombine
+from affine._values.expr import FLOOR, MIN, MOD, Atom, Expr, cost_of, of_atom, same
+from affine._values.polynomial import (
+    cofactor,
+    exact_quotient,
+    factors_of,
+    merge,
+    mirror,
+    scale,
+    shift,
+    times,
+)
+
+_MAX_OPERATIONS: Final = 12
+
+
+def operations_in(e: Expr) -> list[Atom]:
+    """The distinct non-variable factors of the terms, or nothing if there are too many to pair."""
+    found = [factor for atom in e.atoms if atom.cost for factor in factors_of(atom) if factor.cost]
+    found = list(dict.fromkeys(found))
+    return found if len(found) <= _MAX_OPERATIONS else []
+
+
+def _swap(e: Expr, atom: Atom, image: Expr) -> Expr:
+    weight, rest = cofactor(e, atom)
+    return recombine(merge(rest, times(weight, image), 1))
+
+
+def quotient_to_remainder(e: Expr, atom: Atom) -> Expr | None:
+    """`d * (x // d) == x - x mod d`."""
+    weight, rest = cofactor(e, atom)
+    num, den = atom.args[0], atom.args[1]
+    copies = exact_quotient(weight, den)
+    if copies is None:
+        return None
+    return recombine(merge(rest, times(copies, merge(num, mod(num, den), -1)), 1))
+
+
+def remainder_to_quotient(e: Expr, atom: Atom) -> Expr:
+    """`x mod d == x - d * (x // d)`."""
+    num, den = atom.args[0], atom.args[1]
+    return _swap(e, atom, merge(num, times(den, floordiv(num, den)), -1))
+
+
+def absorb_low_digits(e: Expr, atom: Atom) -> list[Expr]:
+    """`g * (y mod m) + r == (g*y + r) mod (g*m)`, provided `0 <= r < g`; here `r` is a remainder
+    by `g`. Inside, `r` may then join the quotient in `y`."""
+    found: list[Expr] = []
+    weight = cofactor(e, atom)[0]
+    for low in operations_in(e):
+        if low is atom or low.kind != MOD or low.mask & ~atom.mask:
+            continue
+        radix, unit = low.args[1], cofactor(e, low)[0]
+        for sign in (1, -1):
+            if same(scale(times(unit, radix), sign), weight):
+                digit, den = atom.args[0] if sign > 0 else mirror(atom.args[0]), atom.args[1]
+                old = merge(times(radix, mod(digit, den)), of_atom(low), 1)
+                inner = add(multiply(radix, digit), of_atom(low))
+                inner = min([inner, remainder_to_quotient(inner, low)], key=cost_of)
+                found.append(add(e, times(unit, merge(mod(inner, multiply(radix, den)), old, -1))))
+    return found
+
+
+def hermite(e: Expr, atom: Atom) -> Expr | None:
+    """`x // d + (x + 1) // d + ... + (x + d - 1) // d == x`, used to remove `x // d`."""
+    divisor, num = atom.divisor, atom.args[0]
+    if not divisor or divisor > len(e.atoms):
+        return None
+    image = num
+    for offset in range(1, divisor):
+        image = merge(image, floordiv(shift(num, offset), atom.args[1]), -1)
+    return _swap(e, atom, image)
+
+
+def respellings(e: Expr, prover: Prover) -> list[Expr]:
+    atoms = operations_in(e)
+    found: list[Expr | None] = []
+    for atom in atoms:
+        paired = any(other is not atom and other.mask & atom.mask for other in atoms)
+        if atom.kind == FLOOR:
+            if paired or not prover.knowledge.is_box or _shares_terms(e, atom):
+                found.append(quotient_to_remainder(e, atom))
+            if paired:
+                found.append(hermite(e, atom))
+        elif atom.kind == MOD and paired:
+            found.append(remainder_to_quotient(e, atom))
+            found.extend(absorb_low_digits(e, atom))
+        elif atom.kind >= MIN:
+            for other in atoms:
+                image = (
+                    in_terms_of(atom, other) if other.kind >= MIN and other is not atom else None
+                )
+                found.append(None if image is None else _swap(e, atom, image))
+    return [each for each in found if each is not None]
+
+
+def _shares_terms(e: Expr, atom: Atom) -> bool:
+    return any(inner in e.atoms for inner in atom.args[0].atoms)

@@ -1,0 +1,1 @@
+"""Immutable values: expressions, conditions, maps and sets, with their text and pickles."""

@@ -1,0 +1,373 @@
+"""Conditions: comparisons of expressions, joined by `and` and `or`.
+
+A comparison means `expr >= 0`, `expr == 0` or `expr != 0` for a reduced `expr`, and that is what
+equality compares. It also remembers its two sides, so that it prints the way it was written.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, Final, SupportsIndex, TypeAlias, final
+
+from affine._errors import AffineError, LimitError
+from affine._values.arithmetic import subtract
+from affine._values.expr import ZERO, Expr, ExprLike, as_expr, constant, same, same_terms
+from affine._values.limits import MAX_CONDITION_DEPTH, check_terms
+from affine._values.order import compare_exprs
+from affine._values.polynomial import Sum, content, mirror, scale, shift, shrink
+from affine._values.printer import show
+from affine._values.traverse import Point, names_of, point_of, substitution_of
+
+NONNEGATIVE: Final = 0
+ZERO_VALUED: Final = 1
+NONZERO: Final = 2
+ALL: Final = 3  # true when it has no parts
+ANY: Final = 4  # false when it has no parts
+
+_NEGATED: Final = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "": ""}
+_READER: Final[list[Callable[[str], Condition]]] = []
+
+
+@final
+class Condition:
+    """A statement about integers, made with `< <= > >=`, `eq`, `ne`, `&`, `|` and `~`, or as text.
+
+    >>> i, n = symbols("i n")
+    >>> (i >= 0) & (i < n)
+    0 <= i < n
+    """
+
+    def __init__(
+        self,
+        kind: int,
+        expr: Expr,
+        parts: tuple[Condition, ...],
+        relation: str,
+        written: tuple[Expr, ...],
+    ) -> None:
+        self.kind: Final = kind
+        self.expr: Final = expr
+        self.parts: Final = parts
+        self.relation: Final = relation  # between written[0] and written[1]; "" if there is none
+        # Also holds variables and divisions that cancelled, as a counterexample must cover them.
+        self.written: Final = written
+        depth, size = 0, 1
+        for part in parts:
+            depth = max(depth, part.depth + 1)
+            size += part.size
+        if depth > MAX_CONDITION_DEPTH:
+            raise LimitError(f"a condition is nested more than {MAX_CONDITION_DEPTH} deep")
+        check_terms(size)
+        self.depth: Final[int] = depth
+        self.size: Final[int] = size
+
+    @property
+    def variables(self) -> frozenset[str]:
+        """The names of the variables that its truth is stated in."""
+        return frozenset([name for leaf in comparisons(self) for name in names_of(leaf.expr)])
+
+    def evaluate(self, mapping: Mapping[Any, SupportsIndex] | None = None) -> bool:
+        """Whether it holds, given an integer for each variable."""
+        return holds_at(self, point_of({} if mapping is None else mapping))
+
+    def substitute(self, mapping: Mapping[Any, ExprLike]) -> Condition:
+        """Replace the given variables, all at once, by expressions."""
+        return map_sides(self, substitution_of(mapping).apply)
+
+    def __and__(self, other: ConditionLike) -> Condition:
+        return junction(ALL, [self, as_condition(other)])
+
+    def __rand__(self, other: ConditionLike) -> Condition:
+        return junction(ALL, [as_condition(other), self])
+
+    def __or__(self, other: ConditionLike) -> Condition:
+        return junction(ANY, [self, as_condition(other)])
+
+    def __ror__(self, other: ConditionLike) -> Condition:
+        return junction(ANY, [as_condition(other), self])
+
+    def __invert__(self) -> Condition:
+        return negate(self)
+
+    def __bool__(self) -> bool:
+        if self.kind < ALL or self.parts:
+            raise AffineError(
+                f"`{self}` is neither true nor false by itself. Decide it with Facts.prove; join "
+                "conditions with & and |, not with `and`, `or` or a chain; and use minimum and "
+                "maximum, not min and max"
+            )
+        return self.kind == ALL
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Condition) and compare_conditions(self, other) == 0
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.expr, self.parts))
+
+    def __repr__(self) -> str:
+        return show_condition(self, show)
+
+
+ConditionLike: TypeAlias = Condition | str
+
+TRUE: Final = Condition(ALL, ZERO, (), "", ())
+FALSE: Final = Condition(ANY, ZERO, (), "", ())
+
+
+def install_reader(read: Callable[[str], Condition]) -> None:
+    _READER.append(read)
+
+
+def as_condition(value: object) -> Condition:
+    if isinstance(value, Condition):
+        return value
+    if isinstance(value, str):
+        return _READER[0](value)
+    if isinstance(value, bool):
+        raise AffineError(
+            f"expected a condition, found a bare {value}. `a == b` compares two forms at once; "
+            'to state that values are equal, write eq(a, b) or the text "a == b"'
+        )
+    raise TypeError(f"expected a condition or text, not {type(value).__name__}")
+
+
+def is_true(condition: Condition) -> bool:
+    return condition.kind == ALL and not condition.parts
+
+
+def is_false(condition: Condition) -> bool:
+    return condition.kind == ANY and not condition.parts
+
+
+def compare(left: Expr, relation: str, right: Expr) -> Condition:
+    written = (left, right)
+    if relation in (">=", ">"):
+        gap = subtract(left, right)
+        return _comparison(
+            NONNEGATIVE, gap if relation == ">=" else shift(gap, -1), relation, written
+        )
+    gap = subtract(right, left)
+    if relation in ("<=", "<"):
+        return _comparison(
+            NONNEGATIVE, gap if relation == "<=" else shift(gap, -1), relation, written
+        )
+    return _comparison(ZERO_VALUED if relation == "==" else NONZERO, gap, relation, written)
+
+
+def nonnegative(e: Expr) -> Condition:
+    return _comparison(NONNEGATIVE, e, "", ())
+
+
+def zero_valued(e: Expr) -> Condition:
+    return _comparison(ZERO_VALUED, e, "", ())
+
+
+def nonzero(e: Expr) -> Condition:
+    return _comparison(NONZERO, e, "", ())
+
+
+def _comparison(kind: int, e: Expr, relation: str, written: tuple[Expr, ...]) -> Condition:
+    common = content(e)
+    if kind == NONNEGATIVE:
+        if e.atoms:
+            return Condition(kind, shrink(e, common), (), relation, written)
+        truth = e.const >= 0
+    elif e.atoms and e.const % common == 0:
+        e = shrink(e, common)
+        return Condition(kind, e if e.coeffs[0] > 0 else scale(e, -1), (), relation, written)
+    else:
+        truth = (not e.atoms and e.const == 0) == (kind == ZERO_VALUED)
+    return Condition(ALL if truth else ANY, ZERO, (), relation, written)
+
+
+def compare_conditions(a: Condition, b: Condition) -> int:
+    if a is b:
+        return 0
+    if a.kind < ALL and b.kind < ALL:
+        if a.expr.atoms == b.expr.atoms and a.kind != b.kind:
+            return a.kind - b.kind
+        return compare_exprs(a.expr, b.expr)
+    if a.kind != b.kind:
+        return a.kind - b.kind
+    for i in range(min(len(a.parts), len(b.parts))):
+        order = compare_conditions(a.parts[i], b.parts[i])
+        if order:
+            return order
+    return len(a.parts) - len(b.parts)
+
+
+CONDITION_ORDER: Final = functools.cmp_to_key(compare_conditions)
+
+
+def junction(kind: int, operands: list[Condition]) -> Condition:
+    """The `and` (ALL) or the `or` (ANY) of the operands: flat, sorted and without repeats."""
+    if len(operands) == 1:
+        return operands[0]
+    parts: list[Condition] = []
+    dropped: list[Expr] = []
+    for operand in operands:
+        if operand.kind == kind:
+            parts.extend(operand.parts)
+            dropped.extend(operand.written)
+        elif operand.kind >= ALL and not operand.parts:
+            everything = [e for each in operands for e in written_exprs(each)]
+            return Condition(operand.kind, ZERO, (), "", tuple(everything))
+        else:
+            parts.append(operand)
+    parts.sort(key=CONDITION_ORDER)
+    kept: list[Condition] = []
+    for part in parts:
+        if kept and compare_conditions(part, kept[-1]) == 0:
+            dropped.extend(written_exprs(part))
+        else:
+            kept.append(part)
+    if len(kept) == 1:
+        return remembering(kept[0], dropped)
+    return Condition(kind, ZERO, tuple(kept), "", tuple(dict.fromkeys(dropped)))
+
+
+def all_of(operands: list[Condition]) -> Condition:
+    return junction(ALL, operands)
+
+
+def any_of(operands: list[Condition]) -> Condition:
+    return junction(ANY, operands)
+
+
+def remembering(c: Condition, exprs: list[Expr]) -> Condition:
+    """The same condition, on record as having been written with `exprs` too."""
+    extra = [e for e in dict.fromkeys(exprs) if e.atoms and e not in c.written]
+    return Condition(c.kind, c.expr, c.parts, c.relation, c.written + tuple(extra)) if extra else c
+
+
+def negate(c: Condition) -> Condition:
+    relation = _NEGATED[c.relation]
+    if c.kind == NONNEGATIVE:
+        return Condition(NONNEGATIVE, mirror(c.expr), (), relation, c.written)
+    if c.kind < ALL:
+        return Condition(ZERO_VALUED + NONZERO - c.kind, c.expr, (), relation, c.written)
+    parts = sorted([negate(part) for part in c.parts], key=CONDITION_ORDER)
+    return Condition(ALL + ANY - c.kind, ZERO, tuple(parts), relation, c.written)
+
+
+def conjuncts(c: Condition) -> tuple[Condition, ...]:
+    return c.parts if c.kind == ALL else (c,)
+
+
+def comparisons(c: Condition) -> list[Condition]:
+    if c.kind < ALL:
+        return [c]
+    return [leaf for part in c.parts for leaf in comparisons(part)]
+
+
+def exprs_of(c: Condition) -> list[Expr]:
+    return [c.expr] if c.kind < ALL else [leaf.expr for leaf in comparisons(c)]
+
+
+def written_exprs(c: Condition) -> list[Expr]:
+    found = [c.expr, *c.written]
+    for part in c.parts:
+        found.extend(written_exprs(part))
+    return found
+
+
+def holds_at(c: Condition, point: Point) -> bool:
+    if c.kind < ALL:
+        return accepts(c.kind, point.value(c.expr))
+    wanted = c.kind == ANY
+    for part in c.parts:
+        if holds_at(part, point) == wanted:
+            return wanted
+    return not wanted
+
+
+def accepts(kind: int, value: int) -> bool:
+    return value >= 0 if kind == NONNEGATIVE else (value == 0) == (kind == ZERO_VALUED)
+
+
+def with_expr(c: Condition, e: Expr) -> Condition:
+    """The comparison of the same kind as `c`, about `e`."""
+    return c if same(e, c.expr) else _comparison(c.kind, e, "", ())
+
+
+def map_exprs(c: Condition, change: Callable[[Expr], Expr]) -> Condition:
+    if c.kind < ALL:
+        return with_expr(c, change(c.expr))
+    return junction(c.kind, [map_exprs(part, change) for part in c.parts])
+
+
+def map_sides(c: Condition, change: Callable[[Expr], Expr]) -> Condition:
+    """Like `map_exprs`, but each comparison keeps the layout in which it was written."""
+    if c.kind >= ALL:
+        return junction(c.kind, [map_sides(part, change) for part in c.parts])
+    left, relation, right = sides(c)
+    return compare(change(left), relation, change(right))
+
+
+def sides(c: Condition) -> tuple[Expr, str, Expr]:
+    """A comparison as it was written, or else laid out with positive terms on both sides."""
+    if c.relation:
+        return c.written[0], c.relation, c.written[1]
+    positive, negative = Sum(), Sum()
+    for atom, coeff in zip(c.expr.atoms, c.expr.coeffs, strict=True):
+        (positive if coeff > 0 else negative).add_term(atom, abs(coeff))
+    high, low, const = positive.result(), negative.result(), c.expr.const
+    if c.kind != NONNEGATIVE:
+        return high, "==" if c.kind == ZERO_VALUED else "!=", shift(low, -const)
+    if not low.atoms:
+        return high, ">=", constant(-const)
+    if not high.atoms:
+        return low, "<=", constant(const)
+    if const == -1:
+        return low, "<", high
+    return shift(low, max(-const, 0)), "<=", shift(high, max(const, 0))
+
+
+def _ascending(c: Condition) -> tuple[Expr, str, Expr]:
+    left, relation, right = sides(c)
+    return (right, relation.replace(">", "<"), left) if ">" in relation else (left, relation, right)
+
+
+def _chain(a: Condition, b: Condition, show_expr: Callable[[Expr], str]) -> str:
+    """`low <= x < high` if the two inequalities share their middle, else nothing."""
+    if a.kind == NONNEGATIVE and b.kind == NONNEGATIVE:
+        for first, second in ((_ascending(a), _ascending(b)), (_ascending(b), _ascending(a))):
+            if first[2].atoms and same(first[2], second[0]) and not same_terms(first[0], first[2]):
+                low, middle, high = show_expr(first[0]), show_expr(first[2]), show_expr(second[2])
+                return f"{low} {first[1]} {middle} {second[1]} {high}"
+    return ""
+
+
+def show_condition(c: Condition, show_expr: Callable[[Expr], str]) -> str:
+    if c.kind < ALL:
+        left, relation, right = sides(c)
+        return f"{show_expr(left)} {relation} {show_expr(right)}"
+    if not c.parts:
+        return str(c.kind == ALL)
+    texts: list[str] = []
+    at = 0
+    while at < len(c.parts):
+        part = c.parts[at]
+        at += 1
+        text = _chain(part, c.parts[at], show_expr) if c.kind == ALL and at < len(c.parts) else ""
+        if text:
+            at += 1
+        else:
+            text = show_condition(part, show_expr)
+        texts.append(f"({text})" if part.kind >= ALL else text)
+    return (" and " if c.kind == ALL else " or ").join(texts)
+
+
+def eq(left: ExprLike, right: ExprLike) -> Condition:
+    """The condition that two values are equal.
+
+    >>> eq(parse("n mod 8"), 0)
+    n mod 8 == 0
+    """
+    return compare(as_expr(left), "==", as_expr(right))
+
+
+def ne(left: ExprLike, right: ExprLike) -> Condition:
+    """The condition that two values differ."""
+    return compare(as_expr(left), "!=", as_expr(right))

@@ -1,0 +1,343 @@
+"""The canonical expression and the atoms that it is made of.
+
+An `Expr` is `const + sum(coeffs[i] * atoms[i])`, with the atoms strictly ascending in the order of
+`order.compare_atoms` and no zero coefficient. An `Atom` is a variable, a floor division, a
+remainder, a minimum, a maximum, or a product of those. Atoms are interned, so equal atoms are one
+object and comparing two expressions never descends.
+
+`(i * n + 3) floordiv 4 + 2` is the sum `2 + 1 * FLOOR(3 + 1 * PRODUCT(i, n), 4)`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Final, SupportsIndex, TypeAlias, final
+
+from mypy_extensions import mypyc_attr
+
+from affine._errors import AffineError, LimitError
+from affine._values.limits import MAX_DEPTH, checked
+
+if TYPE_CHECKING:
+    from affine._values.condition import Condition
+
+VARIABLE: Final = 0
+PRODUCT: Final = 1
+FLOOR: Final = 2
+MOD: Final = 3
+MIN: Final = 4
+MAX: Final = 5
+
+# Counts over shared subterms grow exponentially; past this they only need to stay large.
+_SATURATED: Final = 1 << 50
+
+
+@final
+@mypyc_attr(weakrefs=True, acyclic=True)
+class Atom:
+    """One factor or monomial of a sum. Made only by the module `interning`."""
+
+    def __init__(
+        self, kind: int, name: str, args: tuple[Expr, ...], factors: tuple[Atom, ...], mask: int
+    ) -> None:
+        self.kind: Final = kind
+        self.name: Final = name
+        self.args: Final = args  # numerator and divisor, or the arms of an extremum
+        self.factors: Final = factors  # of a product, ascending, repeated for powers
+        self.sort_key = ""
+        self.names: frozenset[str] | None = None  # filled in by `traverse.names_of`
+        depth, cost, size, weight, affine = 0, int(kind > PRODUCT), 1, 0, kind != PRODUCT
+        for atom in factors:
+            mask |= atom.mask
+            depth = max(depth, atom.depth)
+            cost += atom.cost
+            size += atom.size
+            weight += atom.weight
+        for arg in args:
+            weight += abs(arg.const)
+            for atom in arg.atoms:
+                weight += atom.weight
+                mask |= atom.mask
+                depth = max(depth, atom.depth)
+                cost += atom.cost
+                size += atom.size
+                affine = affine and atom.affine
+        divisor = 0
+        if kind in (FLOOR, MOD):
+            if args[1].atoms:
+                affine = False
+            else:
+                divisor = args[1].const
+        if depth >= MAX_DEPTH:
+            raise LimitError(f"an expression is nested more than {MAX_DEPTH} deep")
+        self.divisor: Final = divisor  # 0 unless this divides by a constant
+        self.mask: Final[int] = mask  # a bit per variable, shared by chance: a filter, not a set
+        self.depth: Final[int] = depth + 1
+        self.cost: Final[int] = min(cost, _SATURATED)  # divisions, remainders, minima and maxima
+        self.size: Final[int] = min(size, _SATURATED)  # atoms in the tree
+        self.weight: Final[int] = min(weight, _SATURATED)  # the magnitudes of its constants
+        self.affine: Final[bool] = affine  # no product and no symbolic divisor inside
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Expr:
+    """An integer expression in canonical form. Make one with `symbols` or `parse`.
+
+    >>> i, n = symbols("i n")
+    >>> (n + 7) // 8 - i
+    n ceildiv 8 - i
+    """
+
+    def __init__(self, atoms: tuple[Atom, ...], coeffs: tuple[int, ...], const: int) -> None:
+        self.atoms: Final = atoms
+        self.coeffs: Final = coeffs
+        self.const: Final = const
+
+    @property
+    def variables(self) -> frozenset[str]:
+        """The names of the variables that occur."""
+        return _algebra().names(self)
+
+    @property
+    def is_affine(self) -> bool:
+        """Whether it is quasi-affine: no product of variables and no symbolic divisor."""
+        return all(atom.affine for atom in self.atoms)
+
+    def evaluate(self, mapping: Mapping[Any, SupportsIndex] | None = None) -> int:
+        """The value, given an integer for each variable (keyed by name or by variable)."""
+        return _algebra().evaluate(self, {} if mapping is None else mapping)
+
+    def substitute(self, mapping: Mapping[Any, ExprLike]) -> Expr:
+        """Replace the given variables, all at once, by expressions."""
+        return _algebra().substitute(self, mapping)
+
+    def ceildiv(self, divisor: ExprLike) -> Expr:
+        """The quotient rounded up."""
+        return _algebra().ceildiv(self, as_expr(divisor))
+
+    def minimum(self, *others: ExprLike) -> Expr:
+        """The least of this and the others."""
+        return _algebra().extremum(MIN, [self, *[as_expr(other) for other in others]])
+
+    def maximum(self, *others: ExprLike) -> Expr:
+        """The greatest of this and the others."""
+        return _algebra().extremum(MAX, [self, *[as_expr(other) for other in others]])
+
+    def eq(self, other: ExprLike) -> Condition:
+        """The condition that the two are equal. `==` compares forms instead."""
+        return _algebra().compare(self, "==", as_expr(other))
+
+    def ne(self, other: ExprLike) -> Condition:
+        """The condition that the two differ."""
+        return _algebra().compare(self, "!=", as_expr(other))
+
+    def __add__(self, other: ExprLike) -> Expr:
+        return _algebra().add(self, as_expr(other), 1)
+
+    def __radd__(self, other: ExprLike) -> Expr:
+        return _algebra().add(as_expr(other), self, 1)
+
+    def __sub__(self, other: ExprLike) -> Expr:
+        return _algebra().add(self, as_expr(other), -1)
+
+    def __rsub__(self, other: ExprLike) -> Expr:
+        return _algebra().add(as_expr(other), self, -1)
+
+    def __mul__(self, other: ExprLike) -> Expr:
+        return _algebra().multiply(self, as_expr(other))
+
+    def __rmul__(self, other: ExprLike) -> Expr:
+        return _algebra().multiply(as_expr(other), self)
+
+    def __floordiv__(self, other: ExprLike) -> Expr:
+        return _algebra().floordiv(self, as_expr(other))
+
+    def __rfloordiv__(self, other: ExprLike) -> Expr:
+        return _algebra().floordiv(as_expr(other), self)
+
+    def __mod__(self, other: ExprLike) -> Expr:
+        return _algebra().mod(self, as_expr(other))
+
+    def __rmod__(self, other: ExprLike) -> Expr:
+        return _algebra().mod(as_expr(other), self)
+
+    def __neg__(self) -> Expr:
+        return _algebra().add(ZERO, self, -1)
+
+    def __pos__(self) -> Expr:
+        return self
+
+    def __lt__(self, other: ExprLike) -> Condition:
+        return _algebra().compare(self, "<", as_expr(other))
+
+    def __le__(self, other: ExprLike) -> Condition:
+        return _algebra().compare(self, "<=", as_expr(other))
+
+    def __gt__(self, other: ExprLike) -> Condition:
+        return _algebra().compare(self, ">", as_expr(other))
+
+    def __ge__(self, other: ExprLike) -> Condition:
+        return _algebra().compare(self, ">=", as_expr(other))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Expr):
+            return same(self, other)
+        if self.atoms or not hasattr(other, "__index__"):
+            return False
+        return self.const == as_int(other)
+
+    def __hash__(self) -> int:
+        return hash((self.atoms, self.coeffs, self.const)) if self.atoms else hash(self.const)
+
+    def __bool__(self) -> bool:
+        if self.atoms:
+            raise AffineError(f"`{self}` has no truth value; compare it, and ask Facts.prove")
+        return self.const != 0
+
+    def __int__(self) -> int:
+        if self.atoms:
+            raise AffineError(f"`{self}` is not a constant; use .evaluate(...)")
+        return self.const
+
+    def __repr__(self) -> str:
+        return _algebra().show(self)
+
+    @property
+    def __array_ufunc__(self) -> None:
+        """Makes NumPy's integers defer to the reflected operators."""
+        return None
+
+
+ExprLike: TypeAlias = Expr | SupportsIndex | str
+
+
+class Algebra:
+    """What the methods of `Expr` need from the modules above this one, which install it."""
+
+    def add(self, left: Expr, right: Expr, factor: int) -> Expr:
+        raise NotImplementedError
+
+    def multiply(self, left: Expr, right: Expr) -> Expr:
+        raise NotImplementedError
+
+    def floordiv(self, num: Expr, den: Expr) -> Expr:
+        raise NotImplementedError
+
+    def ceildiv(self, num: Expr, den: Expr) -> Expr:
+        raise NotImplementedError
+
+    def mod(self, num: Expr, den: Expr) -> Expr:
+        raise NotImplementedError
+
+    def extremum(self, kind: int, arms: list[Expr]) -> Expr:
+        raise NotImplementedError
+
+    def compare(self, left: Expr, relation: str, right: Expr) -> Condition:
+        raise NotImplementedError
+
+    def names(self, e: Expr) -> frozenset[str]:
+        raise NotImplementedError
+
+    def evaluate(self, e: Expr, mapping: Mapping[Any, Any]) -> int:
+        raise NotImplementedError
+
+    def substitute(self, e: Expr, mapping: Mapping[Any, Any]) -> Expr:
+        raise NotImplementedError
+
+    def parse(self, text: str) -> Expr:
+        raise NotImplementedError
+
+    def show(self, e: Expr) -> str:
+        raise NotImplementedError
+
+
+_INSTALLED: Final[list[Algebra]] = []
+
+
+def install(algebra: Algebra) -> None:
+    _INSTALLED.append(algebra)
+
+
+def _algebra() -> Algebra:
+    return _INSTALLED[0]
+
+
+ZERO: Final = Expr((), (), 0)
+ONE: Final = Expr((), (), 1)
+_UNIT: Final[tuple[int, ...]] = (1,)
+
+
+def constant(value: int) -> Expr:
+    return Expr((), (), value)
+
+
+def of_atom(atom: Atom) -> Expr:
+    return Expr((atom,), _UNIT, 0)
+
+
+def as_int(value: Any) -> int:
+    return int(operator.index(value))
+
+
+def as_expr(value: object) -> Expr:
+    """An expression from an expression, an integer (NumPy's too) or text."""
+    if isinstance(value, Expr):
+        return value
+    if type(value) is int:
+        return Expr((), (), checked(value))
+    if isinstance(value, str):
+        return _algebra().parse(value)
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"expected an expression, an integer or text, not {type(value).__name__}")
+    return constant(checked(as_int(value)))
+
+
+def same(a: Expr, b: Expr) -> bool:
+    return a is b or (a.const == b.const and same_terms(a, b))
+
+
+def same_terms(a: Expr, b: Expr) -> bool:
+    return a.atoms == b.atoms and a.coeffs == b.coeffs
+
+
+def lone_atom(e: Expr) -> Atom | None:
+    """The atom that `e` is, if it is nothing more."""
+    return e.atoms[0] if len(e.atoms) == 1 and e.coeffs[0] == 1 and e.const == 0 else None
+
+
+def name_of(value: object) -> str:
+    """The name of a variable that is given as an expression or as text."""
+    atom = lone_atom(as_expr(value))
+    if atom is None or atom.kind != VARIABLE:
+        raise AffineError(f"expected a variable, found `{value}`")
+    return atom.name
+
+
+def cost_of(e: Expr) -> int:
+    cost = 0
+    for atom in e.atoms:
+        cost += atom.cost
+    return cost
+
+
+def size_of(e: Expr) -> int:
+    size = 0
+    for atom in e.atoms:
+        size += atom.size
+    return size
+
+
+def depth_of(e: Expr) -> int:
+    depth = 0
+    for atom in e.atoms:
+        depth = max(depth, atom.depth)
+    return depth
+
+
+def mask_of(e: Expr) -> int:
+    mask = 0
+    for atom in e.atoms:
+        mask |= atom.mask
+    return mask

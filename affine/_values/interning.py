@@ -1,0 +1,111 @@
+"""One object per distinct atom, held weakly so that memory follows what is in use."""
+
+from __future__ import annotations
+
+import re
+import threading
+import weakref
+from typing import Final, final
+
+from affine._errors import AffineError, LimitError
+from affine._values.expr import PRODUCT, VARIABLE, Atom, Expr, constant, of_atom
+from affine._values.limits import MAX_DEGREE
+
+_NAME: Final = re.compile(r"[^\W\d][\w$.]*")
+_DIGITS: Final = re.compile(r"\d+")
+_RESERVED: Final = frozenset({"not", "True", "False"})
+_FIRST_SWEEP: Final = 4096
+_MASK_BITS: Final = 60
+
+
+@final
+class _Table:
+    """Keys hold the `id` of each child. A live entry keeps its children, and so their ids, alive;
+    a dead entry is a miss whatever its key now means."""
+
+    def __init__(self) -> None:
+        self.entries: dict[object, weakref.ref[Atom]] = {}
+        self.sweep_at = _FIRST_SWEEP
+        self.variables_made = 0
+        self.lock = threading.RLock()
+
+    def find(self, key: object) -> Atom | None:
+        reference = self.entries.get(key)
+        return None if reference is None else reference()
+
+    def add(self, key: object, atom: Atom) -> Atom:
+        """Enter `atom`, unless another thread was first."""
+        reference = weakref.ref(atom)
+        if self.entries.setdefault(key, reference) is reference and (
+            len(self.entries) < self.sweep_at
+        ):
+            return atom
+        with self.lock:
+            first = self.find(key)
+            if first is None:
+                self.entries[key] = reference
+                first = atom
+            if len(self.entries) >= self.sweep_at:
+                self._sweep()
+            return first
+
+    def _sweep(self) -> None:
+        # Dead entries change only under the lock, and absent keys only through `setdefault`.
+        for key, reference in self.entries.copy().items():
+            if reference() is None:
+                del self.entries[key]
+        self.sweep_at = max(_FIRST_SWEEP, 2 * len(self.entries))
+
+
+_TABLE: Final = _Table()
+
+
+def variable_atom(name: str) -> Atom:
+    found = _TABLE.find(name)
+    if found is not None:
+        return found
+    if not _NAME.fullmatch(name) or name in _RESERVED:
+        raise AffineError(f"{name!r} cannot name a variable; use a name such as `n` or `tile_0`")
+    _TABLE.variables_made += 1
+    atom = Atom(VARIABLE, name, (), (), 1 << (_TABLE.variables_made % _MASK_BITS))
+    # Padded digits put d2 before d10.
+    atom.sort_key = _DIGITS.sub(lambda digits: digits[0].zfill(12), name) + " " + name
+    return _TABLE.add(name, atom)
+
+
+def variable(name: str) -> Expr:
+    return of_atom(variable_atom(name))
+
+
+def product_atom(factors: tuple[Atom, ...]) -> Atom:
+    key = tuple([id(factor) for factor in factors])
+    found = _TABLE.find(key)
+    if found is not None:
+        return found
+    if len(factors) > MAX_DEGREE:
+        raise LimitError(f"a product has more than {MAX_DEGREE} factors")
+    return _TABLE.add(key, Atom(PRODUCT, "", (), factors, 0))
+
+
+def division_atom(kind: int, num: Expr, divisor: int) -> Atom:
+    """The floor or remainder of `num` by a constant, exactly as given."""
+    key: list[object] = [num.coeffs, kind, divisor, num.const]
+    for atom in num.atoms:
+        key.append(id(atom))
+    frozen = tuple(key)
+    found = _TABLE.find(frozen)
+    if found is not None:
+        return found
+    return _TABLE.add(frozen, Atom(kind, "", (num, constant(divisor)), (), 0))
+
+
+def operation_atom(kind: int, args: tuple[Expr, ...]) -> Atom:
+    """A division by a symbolic divisor, or an extremum, exactly as given."""
+    parts: list[object] = [kind]
+    for arg in args:
+        parts.append((tuple([id(atom) for atom in arg.atoms]), arg.coeffs, arg.const))
+    key = tuple(parts)
+    found = _TABLE.find(key)
+    if found is not None:
+        return found
+    return _TABLE.add(key, Atom(kind, "", args, (), 0))

@@ -1,0 +1,83 @@
+"""Gives `Expr` and `Condition` their behaviour, and builds expressions from Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, final
+
+from affine._values import arithmetic, extrema, parser, printer, traverse
+from affine._values.condition import Condition, compare, install_reader
+from affine._values.expr import MAX, MIN, Algebra, Expr, ExprLike, as_expr, install
+from affine._values.interning import variable
+
+
+@final
+class _Canonical(Algebra):
+    def add(self, left: Expr, right: Expr, factor: int) -> Expr:
+        return arithmetic.add(left, right, factor)
+
+    def multiply(self, left: Expr, right: Expr) -> Expr:
+        return arithmetic.multiply(left, right)
+
+    def floordiv(self, num: Expr, den: Expr) -> Expr:
+        return arithmetic.floordiv(num, den)
+
+    def ceildiv(self, num: Expr, den: Expr) -> Expr:
+        return arithmetic.ceildiv(num, den)
+
+    def mod(self, num: Expr, den: Expr) -> Expr:
+        return arithmetic.mod(num, den)
+
+    def extremum(self, kind: int, arms: list[Expr]) -> Expr:
+        return extrema.extremum(kind, arms)
+
+    def compare(self, left: Expr, relation: str, right: Expr) -> Condition:
+        return compare(left, relation, right)
+
+    def names(self, e: Expr) -> frozenset[str]:
+        return traverse.names_of(e)
+
+    def evaluate(self, e: Expr, mapping: Mapping[Any, Any]) -> int:
+        return traverse.point_of(mapping).value(e)
+
+    def substitute(self, e: Expr, mapping: Mapping[Any, Any]) -> Expr:
+        return traverse.substitution_of(mapping).apply(e)
+
+    def parse(self, text: str) -> Expr:
+        return parser.parse(text)
+
+    def show(self, e: Expr) -> str:
+        return printer.show(e)
+
+
+install(_Canonical())
+install_reader(parser.parse_condition)
+
+
+def symbols(names: str) -> tuple[Expr, ...]:
+    """A tuple of variables, from names that spaces or commas separate.
+
+    >>> i, n = symbols("i n")
+    >>> (t,) = symbols("t")
+    """
+    return tuple([variable(name) for name in names.replace(",", " ").split()])
+
+
+def ceildiv(numerator: ExprLike, divisor: ExprLike) -> Expr:
+    """The quotient rounded up."""
+    return arithmetic.ceildiv(as_expr(numerator), as_expr(divisor))
+
+
+def minimum(*operands: ExprLike) -> Expr:
+    """The least of the operands."""
+    return extrema.extremum(MIN, [as_expr(operand) for operand in operands])
+
+
+def maximum(*operands: ExprLike) -> Expr:
+    """The greatest of the operands."""
+    return extrema.extremum(MAX, [as_expr(operand) for operand in operands])
+
+
+def total(terms: Iterable[ExprLike]) -> Expr:
+    """The sum of the terms. Unlike the builtin `sum`, it takes time in proportion to their number."""
+    return arithmetic.total([as_expr(term) for term in terms])

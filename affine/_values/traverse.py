@@ -1,0 +1,248 @@
+"""Walks over expressions. Each visits a shared atom once, and none recurses deeply."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Final, final
+
+from affine._errors import AffineError
+from affine._values.arithmetic import add, finish, floordiv, mod, multiply
+from affine._values.expr import (
+    FLOOR,
+    MIN,
+    MOD,
+    ONE,
+    PRODUCT,
+    VARIABLE,
+    Atom,
+    Expr,
+    as_expr,
+    as_int,
+    constant,
+    depth_of,
+    name_of,
+    of_atom,
+)
+from affine._values.extrema import extremum
+from affine._values.interning import variable_atom
+from affine._values.limits import checked
+from affine._values.polynomial import Sum
+
+# Memoized recursion is used up to this depth. Deeper input is first visited from the bottom up.
+SHALLOW: Final = 16
+_NO_ATOMS: Final[list[Atom]] = []
+
+
+def children(atom: Atom) -> tuple[Atom, ...]:
+    if atom.kind == PRODUCT:
+        return atom.factors
+    return tuple([child for arg in atom.args for child in arg.atoms])
+
+
+def subterms(exprs: list[Expr]) -> list[Atom]:
+    """Every atom that occurs, once, each after those inside it."""
+    order: list[Atom] = []
+    opened: dict[Atom, bool] = {}
+    stack = [atom for e in exprs for atom in e.atoms]
+    stack.reverse()
+    while stack:
+        atom = stack[-1]
+        state = opened.get(atom)
+        if state is None and atom.kind != VARIABLE:
+            opened[atom] = False
+            stack.extend([child for child in children(atom) if child not in opened])
+            continue
+        stack.pop()
+        if not state:
+            opened[atom] = True
+            order.append(atom)
+    return order
+
+
+def bottom_up_if_deep(e: Expr) -> list[Atom]:
+    """The atoms to visit first, so that a memoized recursion over `e` stays shallow."""
+    return subterms([e]) if depth_of(e) > SHALLOW else _NO_ATOMS
+
+
+def variables_in(exprs: list[Expr]) -> list[Atom]:
+    if len(exprs) == 1 and depth_of(exprs[0]) <= 1:
+        return list(exprs[0].atoms)
+    return [atom for atom in subterms(exprs) if atom.kind == VARIABLE]
+
+
+def atom_names(atom: Atom) -> frozenset[str]:
+    if atom.names is None:
+        atom.names = frozenset([inner.name for inner in variables_in([of_atom(atom)])])
+    return atom.names
+
+
+def names_of(e: Expr) -> frozenset[str]:
+    if len(e.atoms) == 1:
+        return atom_names(e.atoms[0])
+    return frozenset([atom.name for atom in variables_in([e])])
+
+
+def mentions(atom: Atom, variable: Atom) -> bool:
+    return atom is variable or (
+        atom.mask & variable.mask != 0 and variable.name in atom_names(atom)
+    )
+
+
+def symbolic_divisors(exprs: list[Expr]) -> list[Expr]:
+    found: dict[Expr, None] = {}
+    for atom in subterms([e for e in exprs if not e.is_affine]):
+        if atom.kind in (FLOOR, MOD) and not atom.divisor:
+            found[atom.args[1]] = None
+    return list(found)
+
+
+def fresh_name(wanted: str, taken: set[str] | frozenset[str]) -> str:
+    while wanted in taken:
+        wanted += "_"
+    return wanted
+
+
+class UndefinedError(AffineError):
+    """A divisor is not positive at the point of evaluation."""
+
+
+class Point:
+    """Values for variables, and with them for any expression."""
+
+    def __init__(self, values: dict[Atom, int]) -> None:
+        self.values = values
+        self.computed: dict[Atom, int] = {}
+
+    def missing(self, variable: Atom) -> int:
+        raise AffineError(f"no value was given for `{variable.name}`")
+
+    def value(self, e: Expr) -> int:
+        result = e.const
+        for i in range(len(e.atoms)):
+            result += e.coeffs[i] * self.atom_value(e.atoms[i])
+        return result
+
+    def atom_value(self, atom: Atom) -> int:
+        if atom.kind == VARIABLE:
+            given = self.values.get(atom)
+            return self.missing(atom) if given is None else given
+        known = self.computed.get(atom)
+        if known is not None:
+            return known
+        if atom.depth > SHALLOW:
+            for inner in subterms([of_atom(atom)]):
+                if inner.kind != VARIABLE and inner not in self.computed:
+                    self.computed[inner] = self._compute(inner)
+            return self.computed[atom]
+        value = self.computed[atom] = self._compute(atom)
+        return value
+
+    def _compute(self, atom: Atom) -> int:
+        if atom.kind == PRODUCT:
+            value = 1
+            for factor in atom.factors:
+                value = checked(value * self.atom_value(factor))
+            return value
+        if atom.kind >= MIN:
+            arms = [self.value(arm) for arm in atom.args]
+            return min(arms) if atom.kind == MIN else max(arms)
+        divisor = atom.divisor or self.value(atom.args[1])
+        if divisor <= 0:
+            raise UndefinedError(f"the divisor `{atom.args[1]}` must be positive, but is {divisor}")
+        num = self.value(atom.args[0])
+        return num // divisor if atom.kind == FLOOR else num % divisor
+
+
+def key_atom(key: object) -> Atom:
+    return variable_atom(key if isinstance(key, str) else name_of(key))
+
+
+def point_of(mapping: Mapping[Any, Any]) -> Point:
+    return Point({key_atom(key): as_int(value) for key, value in mapping.items()})
+
+
+def rebuild(atom: Atom, parts: list[Expr]) -> Expr:
+    """The operation of `atom` on new arguments or factors."""
+    if atom.kind == FLOOR:
+        return floordiv(parts[0], parts[1])
+    if atom.kind == MOD:
+        return mod(parts[0], parts[1])
+    if atom.kind >= MIN:
+        return extremum(atom.kind, parts)
+    product = ONE
+    for part in parts:
+        product = multiply(product, part)
+    return product
+
+
+class Rewriter:
+    """Rebuilds expressions atom by atom, remembering each atom's image."""
+
+    def __init__(self, images: dict[Atom, Expr]) -> None:
+        self.images = images
+
+    def rewrite(self, atom: Atom) -> Expr:
+        raise NotImplementedError
+
+    def apply(self, e: Expr) -> Expr:
+        for atom in bottom_up_if_deep(e):
+            self.image(atom)
+        return self.sum(e)
+
+    def image(self, atom: Atom) -> Expr:
+        image = self.images.get(atom)
+        if image is None:
+            image = self.images[atom] = self.rewrite(atom)
+        return image
+
+    def sum(self, e: Expr) -> Expr:
+        if not e.atoms:
+            return e
+        if len(e.atoms) == 1:
+            return add(constant(e.const), self.image(e.atoms[0]), e.coeffs[0])
+        terms = Sum(e.const)
+        for i in range(len(e.atoms)):
+            terms.add(self.image(e.atoms[i]), e.coeffs[i])
+        return finish(terms)
+
+    def parts(self, atom: Atom) -> list[Expr]:
+        if atom.kind == PRODUCT:
+            return [self.image(factor) for factor in atom.factors]
+        return [self.sum(arg) for arg in atom.args]
+
+
+@final
+class Substitution(Rewriter):
+    """Replaces the given atoms, all at once."""
+
+    def __init__(self, images: dict[Atom, Expr]) -> None:
+        super().__init__(images)
+        self.mask = 0
+        for atom in images:
+            self.mask |= atom.mask
+
+    def rewrite(self, atom: Atom) -> Expr:
+        if atom.kind == VARIABLE or atom.mask & self.mask == 0:
+            return of_atom(atom)
+        return rebuild(atom, self.parts(atom))
+
+
+def substitution_of(mapping: Mapping[Any, Any]) -> Substitution:
+    return Substitution({key_atom(key): as_expr(value) for key, value in mapping.items()})
+
+
+def replace(e: Expr, atom: Atom, image: Expr) -> Expr:
+    return Substitution({atom: image}).apply(e)
+
+
+@final
+class WithoutRemainders(Rewriter):
+    """Spells each `x mod d` as `x - d * (x floordiv d)`. Digits then cancel by plain algebra."""
+
+    def rewrite(self, atom: Atom) -> Expr:
+        if atom.cost == 0:
+            return of_atom(atom)
+        parts = self.parts(atom)
+        if atom.kind != MOD:
+            return rebuild(atom, parts)
+        return add(parts[0], multiply(parts[1], floordiv(parts[0], parts[1])), -1)

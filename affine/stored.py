@@ -1,0 +1,95 @@
+"""The pickle format. Stored pickles name `affine.stored.load`, so this module never moves.
+
+Format 1 is `load(1, kind, fields)`. `kind` is an exported class, such as `"affine.Loop"`, and
+`fields` are the keyword arguments of its constructor. An expression or a condition is its printed
+`text`, with `steps` of `(name, text)` that spell out each large subterm once.
+"""
+
+from __future__ import annotations
+
+import copyreg
+import dataclasses
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from affine._errors import AffineError
+from affine._using.facts import Facts, Verdict
+from affine._values.condition import Condition, map_sides, show_condition, written_exprs
+from affine._values.expr import Atom, Expr, of_atom
+from affine._values.maps import AffineMap, IntegerSet
+from affine._values.parser import parse, parse_condition
+from affine._values.printer import Printer
+from affine._values.traverse import fresh_name, subterms
+
+__all__ = ["load"]
+
+FORMAT = 1
+_LARGE = 1000
+
+
+def load(version: int, kind: str, fields: dict[str, Any]) -> Any:
+    """Rebuild a pickled value."""
+    package, _, name = kind.partition(".")
+    if version > FORMAT:
+        raise AffineError(f"this pickle has format {version}; upgrade affine-shapes to read it")
+    if kind in ("affine.Expr", "affine.Condition"):
+        shared: dict[str, Expr] = {}
+        for step, text in fields["steps"]:
+            shared[step] = parse(text).substitute(shared)
+        if name == "Expr":
+            return parse(fields["text"]).substitute(shared)
+        condition = parse_condition(fields["text"])
+        return map_sides(condition, lambda side: side.substitute(shared)) if shared else condition
+    if kind == "affine.Facts":
+        return Facts(*fields["conditions"])
+    if (
+        package not in ("affine", "inference")
+        or name not in importlib.import_module(package).__all__
+    ):
+        raise AffineError(f"this pickle holds a {kind}, which this release does not have")
+    return getattr(importlib.import_module(package), name)(**fields)
+
+
+def _as_text(value: Expr | Condition) -> dict[str, Any]:
+    atoms = subterms([value] if isinstance(value, Expr) else written_exprs(value))
+    taken = frozenset(atom.name for atom in atoms)
+    names: dict[Atom, str] = {}
+    steps: list[tuple[str, str]] = []
+    for atom in atoms:
+        if atom.size > _LARGE:
+            steps.append((fresh_name(f"_{len(steps)}", taken), Printer(names).show(of_atom(atom))))
+            names[atom] = steps[-1][0]
+    show = Printer(names).show
+    return {
+        "text": show(value) if isinstance(value, Expr) else show_condition(value, show),
+        "steps": tuple(steps),
+    }
+
+
+def register(kind: str, cls: type, fields: Callable[[Any], dict[str, Any]]) -> None:
+    copyreg.pickle(cls, lambda value: (load, (FORMAT, kind, fields(value))))
+
+
+def _attributes(*names: str) -> Callable[[Any], dict[str, Any]]:
+    return lambda value: {name: getattr(value, name) for name in names}
+
+
+def register_records(package: str, exported: dict[str, Any]) -> None:
+    """Pickle each exported dataclass by its public name and its constructor's fields."""
+    for name, cls in exported.items():
+        if isinstance(cls, type) and dataclasses.is_dataclass(cls):
+            fields = [field.name for field in dataclasses.fields(cls) if field.init]
+            register(f"{package}.{name}", cls, _attributes(*fields))
+
+
+register("affine.Expr", Expr, _as_text)
+register("affine.Condition", Condition, _as_text)
+register("affine.Facts", Facts, _attributes("conditions"))
+register("affine.Verdict", Verdict, _attributes("holds", "counterexample", "reason"))
+register("affine.AffineMap", AffineMap, _attributes("dims", "results", "symbols"))
+register(
+    "affine.IntegerSet",
+    IntegerSet,
+    lambda s: {"dims": s.dims, "constraints": (s.condition,), "symbols": s.symbols},
+)
