@@ -25,7 +25,7 @@ def islpy() -> Any:
     return importlib.import_module("islpy")
 
 
-def _context() -> Any:
+def thread_context() -> Any:
     # An isl context must stay in one thread.
     if not hasattr(_THREAD, "context"):
         _THREAD.context = islpy().Context()
@@ -57,11 +57,11 @@ class Polyhedron:
             )
         isl = islpy()
         return Polyhedron(
-            dims, isl.BasicSet.universe(isl.Space.set_alloc(_context(), 0, len(dims)))
+            dims, isl.BasicSet.universe(isl.Space.set_alloc(thread_context(), 0, len(dims)))
         )
 
     def _linear_form(self, e: Expr, local_space: Any) -> Any:
-        isl, context = islpy(), _context()
+        isl, context = islpy(), thread_context()
         form = isl.Aff.zero_on_domain(local_space).set_constant_val(isl_value(e.const, context))
         kind = isl.dim_type.in_
         for atom, coeff in zip(e.atoms, e.coeffs, strict=True):
@@ -86,7 +86,7 @@ class Polyhedron:
         return Polyhedron(self.dims, pieces[0])
 
     def sample(self) -> dict[Atom, int] | None:
-        point = _within_budget(self.points.sample_point)
+        point = within_budget(self.points.sample_point)
         if point.is_void():
             return None
         kind = islpy().dim_type.set
@@ -95,14 +95,14 @@ class Polyhedron:
     def maximum(self, e: Expr) -> int | None:
         """The greatest value of `e` over a polyhedron that has a point; None if there is none."""
         form = self._linear_form(e, self.points.get_local_space())
-        value = _within_budget(islpy().Set.from_basic_set(self.points).max_val, form)
+        value = within_budget(islpy().Set.from_basic_set(self.points).max_val, form)
         if value.is_nan():
             raise OutOfBudgetError("isl found no optimum")
         return python_int(value) if value.is_int() else None
 
 
-def _within_budget(call: Any, *arguments: Any) -> Any:
-    context = _context()
+def within_budget(call: Any, *arguments: Any) -> Any:
+    context = thread_context()
     context.reset_operations()
     context.set_max_operations(OPERATIONS_PER_CALL)
     try:

@@ -21,7 +21,13 @@ def in_box(indices: Iterable[Expr], shape: Iterable[Expr]) -> list[Condition]:
 class Box:
     """A map and a shape, with dims renamed clear of the shape's and the facts' variables."""
 
-    def __init__(self, layout: MapLike, shape: Iterable[ExprLike], facts: FactsLike) -> None:
+    def __init__(
+        self,
+        layout: MapLike,
+        shape: Iterable[ExprLike],
+        facts: FactsLike,
+        avoid: frozenset[str] = frozenset(),
+    ) -> None:
         self.shape = [as_expr(size) for size in shape]
         self.facts = as_facts(facts)
         given = as_map(layout)
@@ -29,7 +35,7 @@ class Box:
             raise AffineError(
                 f"{given} takes {len(given.dims)} indices, but the shape has {len(self.shape)} sizes"
             )
-        outside = names_in(self.facts, *self.shape)
+        outside = names_in(self.facts, *self.shape) | avoid
         self.map = avoiding(given, outside)
         self.taken = outside | {str(v) for v in self.map.dims + self.map.symbols}
         try:

@@ -9,7 +9,15 @@ from __future__ import annotations
 from typing import Final
 
 from affine._deciding.prover import Prover
-from affine._values.arithmetic import add, floordiv, floordiv_by, mod, multiply, recombine
+from affine._values.arithmetic import (
+    add,
+    floordiv,
+    floordiv_by,
+    inner_remainder,
+    mod,
+    multiply,
+    recombine,
+)
 from affine._values.expr import FLOOR, MOD, ONE, PRODUCT, ZERO, Atom, Expr, constant, of_atom, same
 from affine._values.polynomial import (
     Sum,
@@ -228,6 +236,14 @@ def open_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | No
     return None
 
 
+def drop_inner_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(k * (y mod m) + s) mod d == (k*y + s) mod d`, provided `d` divides `k*m`."""
+    at = inner_remainder(num, den.const) if kind == MOD and not den.atoms else -1
+    return (
+        None if at < 0 else mod(add(without(num, at), num.atoms[at].args[0], num.coeffs[at]), den)
+    )
+
+
 def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
     """`((x // a) mod m + r) // d == (x mod (a*m) + a*r) // (a*d)`, always.
 
@@ -255,4 +271,5 @@ RULES: Final = (
     lower_constant,
     lift_remainder,
     open_remainder,
+    drop_inner_remainder,
 )

@@ -32,9 +32,9 @@ class _Writer:
     """isl's own syntax, over stand-in names that cannot be taken for its keywords."""
 
     def __init__(
-        self, exprs: list[Expr], dims: tuple[Expr, ...], symbols: tuple[Expr, ...]
+        self, exprs: list[Expr], dims: tuple[Expr, ...], symbols: tuple[Expr, ...], context: Any
     ) -> None:
-        self.dims, self.symbols = dims, symbols
+        self.dims, self.symbols, self.context = dims, symbols, context
         self.texts: dict[Atom, str] = {v.atoms[0]: f"v{at}" for at, v in enumerate(dims + symbols)}
         for e in exprs:
             check_printable(e)
@@ -70,19 +70,21 @@ class _Writer:
         return f"[{', '.join(self.texts[v.atoms[0]] for v in variables)}]"
 
     def read(self, kind: Any, body: str, dim_type: Any) -> Any:
-        result = kind(f"{self.tuple_of(self.symbols)} -> {{ {body} }}")
+        result = kind(f"{self.tuple_of(self.symbols)} -> {{ {body} }}", self.context)
         for place, variables in ((islpy().dim_type.param, self.symbols), (dim_type, self.dims)):
             for at, v in enumerate(variables):
-                result = result.set_dim_id(place, at, islpy().Id(str(v)))
+                result = result.set_dim_id(place, at, islpy().Id(str(v), context=self.context))
         return result
 
 
-def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet) -> Any:
+def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet, context: Any = None) -> Any:
     """A `PwAff` for an expression, a `PwMultiAff` for a map, a `Set` for a set or a condition.
 
     Symbols, and all the variables of an expression or a condition, become isl's parameters.
+    `context` is an `islpy.Context`; by default, islpy's own.
     """
     isl = islpy()
+    context = context or isl.DEFAULT_CONTEXT
     if isinstance(value, str):
         is_set = value.lstrip().startswith("affine_set")
         value = (
@@ -93,13 +95,13 @@ def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet) -> Any:
             else parse_either(value)
         )
     if isinstance(value, AffineMap):
-        writer = _Writer(list(value.results), value.dims, value.symbols)
+        writer = _Writer(list(value.results), value.dims, value.symbols, context)
         results = ", ".join(f"({writer.sum(e)})" for e in value.results)
         return writer.read(
             isl.PwMultiAff, f"{writer.tuple_of(value.dims)} -> [{results}]", isl.dim_type.in_
         )
     if isinstance(value, IntegerSet):
-        writer = _Writer(exprs_of(value.condition), value.dims, value.symbols)
+        writer = _Writer(exprs_of(value.condition), value.dims, value.symbols, context)
         return writer.read(
             isl.Set,
             f"{writer.tuple_of(value.dims)} : {writer.condition(value.condition)}",
@@ -108,7 +110,7 @@ def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet) -> Any:
     exprs = exprs_of(value) if isinstance(value, Condition) else [as_expr(value)]
     variables = variables_in(exprs)
     sort_atoms(variables)
-    writer = _Writer(exprs, (), tuple(of_atom(v) for v in variables))
+    writer = _Writer(exprs, (), tuple(of_atom(v) for v in variables), context)
     if isinstance(value, Condition):
         return writer.read(isl.Set, f": {writer.condition(value)}", None)
     return writer.read(isl.PwAff, f"[({writer.sum(exprs[0])})]", None)

@@ -146,12 +146,11 @@ def mod_by(num: Expr, divisor: int) -> Expr:
     _check_divisor(divisor)
     # (d*q + r) mod d == r mod d
     rest = split_multiples(num, divisor)[1]
-    at = _inner_remainder(rest, divisor)
-    while at >= 0:
+    # Beside other terms, an inner remainder is a digit whose range the simplifier wants to see.
+    while len(rest.atoms) == 1 and inner_remainder(rest, divisor) == 0:
         # (k * (y mod m) + s) mod d == (k*y + s) mod d, when d divides k*m
-        rest = add(without(rest, at), rest.atoms[at].args[0], rest.coeffs[at])
+        rest = add(constant(rest.const), rest.atoms[0].args[0], rest.coeffs[0])
         rest = split_multiples(rest, divisor)[1]
-        at = _inner_remainder(rest, divisor)
     if not rest.atoms:
         return rest
     # (g*x + k) mod (g*d) == g * ((x + k // g) mod d) + k mod g
@@ -165,7 +164,8 @@ def mod_by(num: Expr, divisor: int) -> Expr:
     return Expr((division_atom(MOD, rest, divisor),), (common,), low)
 
 
-def _inner_remainder(num: Expr, divisor: int) -> int:
+def inner_remainder(num: Expr, divisor: int) -> int:
+    """The place of a term `k * (y mod m)` such that `divisor` divides `k*m`, or -1."""
     for at in range(len(num.atoms) - 1, -1, -1):
         atom = num.atoms[at]
         if atom.kind < MOD:

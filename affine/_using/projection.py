@@ -1,0 +1,59 @@
+"""Removes variables from a condition exactly, where isl can."""
+
+from __future__ import annotations
+
+from affine._deciding.isl import OutOfBudgetError, islpy, thread_context, within_budget
+from affine._using.isl_bridge import from_isl, to_isl
+from affine._values.condition import Condition, exprs_of, map_exprs, negate
+from affine._values.expr import PRODUCT, VARIABLE, Atom, Expr, of_atom
+from affine._values.interning import variable
+from affine._values.traverse import Rewriter, atom_names, fresh_name, rebuild, subterms
+
+_MAX_OPERATIONS = 24
+
+
+class _Abstraction(Rewriter):
+    """Names each product or symbolic division of the free variables, so that isl can carry it."""
+
+    def __init__(self, bound: frozenset[str], taken: frozenset[str]) -> None:
+        super().__init__({})
+        self.bound, self.taken = bound, taken
+        self.meanings: dict[Expr, Expr] = {}
+
+    def rewrite(self, atom: Atom) -> Expr:
+        if atom.kind == VARIABLE or atom.affine:
+            return of_atom(atom)
+        if atom_names(atom) & self.bound:
+            return of_atom(atom) if atom.kind == PRODUCT else rebuild(atom, self.parts(atom))
+        name = variable(fresh_name(f"p{len(self.meanings)}", self.taken))
+        self.meanings[name] = of_atom(atom)
+        return name
+
+
+def for_all(bound: frozenset[str], claim: Condition) -> Condition | None:
+    """The condition on the other variables under which `claim` holds for all values of `bound`.
+
+    None if a bound variable is in a product or a symbolic division, or if isl gives up.
+    """
+    bound &= claim.variables
+    if not bound:
+        return claim
+    abstraction = _Abstraction(bound, claim.variables)
+    failing = map_exprs(negate(claim), abstraction.apply)
+    exprs = exprs_of(failing)
+    operations = [atom for atom in subterms(exprs) if atom.cost]
+    if not all(e.is_affine for e in exprs) or len(operations) > _MAX_OPERATIONS:
+        return None
+    kind = islpy().dim_type.param
+
+    def project() -> Condition:
+        points = to_isl(failing, thread_context())
+        for name in sorted(bound & failing.variables):
+            points = points.project_out(kind, points.find_dim_by_name(kind, name), 1)
+        projected: Condition = from_isl(points)
+        return projected
+
+    try:
+        return negate(within_budget(project)).substitute(abstraction.meanings)
+    except OutOfBudgetError:
+        return None

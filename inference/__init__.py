@@ -1,0 +1,83 @@
+"""Shape inference with a formula for every size and the exact conditions under which it holds.
+
+>>> pack("tensor<{m}x64xf32>", [0], [8], padding=True).type
+tensor<{m ceildiv 8}x64x8xf32>
+"""
+
+from affine import stored as _stored
+from inference._rules import types as _types
+from inference._rules.chain import Inferred, check_declared
+from inference._rules.classify import (
+    ContractionDims,
+    ConvolutionDims,
+    contraction_dims,
+    convolution_dims,
+    transpose_permutation,
+)
+from inference._rules.domain import Domain, iteration_domain
+from inference._rules.errors import ShapeError
+from inference._rules.layout import normalize_access, normalize_memref
+from inference._rules.needs import Requirement
+from inference._rules.pack import (
+    is_like_pad,
+    needs_padding,
+    outer_dims,
+    pack,
+    pack_padding,
+    tiled_outer_dims,
+    transpose_packing,
+    unpack,
+)
+from inference._rules.reshape import (
+    collapse,
+    collapse_is_view,
+    expand,
+    groups_between,
+    unit_dim_groups,
+)
+from inference._rules.tiling import Slice, Tiling, can_reuse_padding, is_tiled, tile
+from inference._rules.type_parser import parse_type
+from inference._rules.types import MemRefType, TensorType
+from inference._rules.views import extract_slice, transpose
+
+__all__ = [
+    "ContractionDims",
+    "ConvolutionDims",
+    "Domain",
+    "Inferred",
+    "MemRefType",
+    "Requirement",
+    "ShapeError",
+    "Slice",
+    "TensorType",
+    "Tiling",
+    "can_reuse_padding",
+    "check_declared",
+    "collapse",
+    "collapse_is_view",
+    "contraction_dims",
+    "convolution_dims",
+    "expand",
+    "extract_slice",
+    "groups_between",
+    "is_like_pad",
+    "is_tiled",
+    "iteration_domain",
+    "needs_padding",
+    "normalize_access",
+    "normalize_memref",
+    "outer_dims",
+    "pack",
+    "pack_padding",
+    "parse_type",
+    "tile",
+    "tiled_outer_dims",
+    "transpose",
+    "transpose_packing",
+    "transpose_permutation",
+    "unit_dim_groups",
+    "unpack",
+]
+
+_stored.register_records(__name__, {name: globals()[name] for name in __all__})
+_stored.register("inference.MemRefType", MemRefType, _types.constructor_fields)

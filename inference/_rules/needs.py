@@ -1,0 +1,139 @@
+"""What a rule asks of its operands, and what becomes of that: proved, required or refused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from affine import Condition, ContradictionError, Expr, Facts
+from affine._using.facts import FactsLike, as_facts, implies
+from affine._values.condition import any_of, conjuncts, is_false, is_true
+from affine._values.expr import as_int
+from inference._rules.errors import ShapeError
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A condition that could not be proved, with the operation that asked for it and why.
+
+    `step` counts the rules of a chain from 0; `line` is set for an operation of a program.
+    `exact` is False where the condition suffices but may ask for more than is needed.
+    """
+
+    condition: Condition
+    op: str
+    why: str
+    step: int = 0
+    line: int | None = None
+    exact: bool = True
+
+    def __str__(self) -> str:
+        place = f"step {self.step}" if self.line is None else f"line {self.line}"
+        return f"{self.condition}  ({place}, {self.op}: {self.why})"
+
+
+class Needs(Protocol):
+    """How a rule states conditions. `why` is a format string, filled only if it is shown."""
+
+    @property
+    def op(self) -> str: ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+    def require(
+        self, condition: Condition, why: str, *values: object, hint: str = "", exact: bool = True
+    ) -> None: ...
+
+
+class Ledger:
+    """The `Needs` of a library call: it gathers what is unproved and raises on the impossible."""
+
+    def __init__(
+        self,
+        op: str,
+        facts: FactsLike,
+        sizes: Iterable[Expr] = (),
+        earlier: Iterable[Requirement] = (),
+        step: int = 0,
+    ) -> None:
+        self.op, self.step = op, step
+        self.reasons = list(earlier)
+        self.facts = as_facts(facts)
+        stated = [size >= 0 for size in dict.fromkeys(sizes) if size.atoms]
+        try:
+            self.facts = self.facts.assume(*(c for c in stated if not implies(self.facts, c)))
+        except ContradictionError as clash:
+            raise ShapeError(op, f"a size is never negative, but {clash}") from None
+
+    @property
+    def requires(self) -> tuple[Condition, ...]:
+        return tuple(reason.condition for reason in self.reasons)
+
+    def require(
+        self, condition: Condition, why: str, *values: object, hint: str = "", exact: bool = True
+    ) -> None:
+        if is_true(condition) or implies(self.facts, condition):
+            return
+        text, plain = why.format(*values), plainest(condition, self.facts)
+        try:
+            self.facts = self.facts.assume(plain)
+        except ContradictionError:
+            if not exact:
+                problem = f"{text}, and no way was found to prove that"
+                raise ShapeError(self.op, problem, hint) from None
+            raise ShapeError(self.op, f"{text}, {self._never(condition)}", hint) from None
+        self.reasons += [
+            Requirement(part, self.op, text, self.step, exact=exact) for part in conjuncts(plain)
+        ]
+
+    def _never(self, condition: Condition) -> str:
+        if not is_false(condition):
+            try:
+                self.facts.assume(condition)
+            except ContradictionError as clash:
+                others = [f"`{c}`" for c in clash.conditions if c not in conjuncts(condition)]
+                if others:
+                    return f"which can never hold given {' and '.join(others)}"
+        return "which can never hold"
+
+
+def plainest(condition: Condition, facts: Facts) -> Condition:
+    """The condition simplified, and solved for its variable if it has but one."""
+    simple = facts.simplify(condition)
+    if len(simple.variables) != 1:
+        return simple
+    return facts.solve(simple, *simple.variables)
+
+
+def any_empty(sizes: Iterable[Expr]) -> Condition:
+    return any_of([size <= 0 for size in sizes])
+
+
+def positions(op: str, what: str, values: Iterable[int], rank: int) -> tuple[int, ...]:
+    """Distinct dims of a shape of the given rank."""
+    dims = tuple(map(as_int, values))
+    for at, dim in enumerate(dims):
+        if not 0 <= dim < rank:
+            raise ShapeError(
+                op, f"{what} names dim {dim}, but the rank is {rank}", "dims count from 0"
+            )
+        if dim in dims[:at]:
+            raise ShapeError(op, f"{what} names dim {dim} twice")
+    return dims
+
+
+def permutation_of(op: str, what: str, values: Iterable[int], rank: int) -> tuple[int, ...]:
+    dims = positions(op, what, values, rank)
+    if len(dims) != rank:
+        missing = min(set(range(rank)) - set(dims))
+        raise ShapeError(
+            op, f"{what} {list(dims)} leaves out dim {missing}", f"list all {rank} dims"
+        )
+    return dims
+
+
+def check_count(op: str, what: str, found: int, wanted: int, of: str) -> None:
+    if found != wanted:
+        raise ShapeError(op, f"there are {found} {what} for {wanted} {of}", "give one for each")

@@ -1,0 +1,171 @@
+"""Tiles a structured operation: the loops over tile origins, and the slice that each operand gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from affine import AffineMap, Condition, ContradictionError, Expr, Facts, Loop, eq, minimum
+from affine._using.boxes import Box
+from affine._using.facts import FactsLike, as_facts, implies
+from affine._using.loops import membership
+from affine._using.symbolic_bounds import names_in as names_known
+from affine._values.condition import FALSE, all_of
+from affine._values.expr import ZERO, ExprLike, name_of
+from affine._values.interning import variable
+from affine._values.maps import MapLike, as_map
+from affine._values.traverse import fresh_name
+from inference._rules.domain import require_divisors
+from inference._rules.errors import ShapeError
+from inference._rules.indexing import Maps, maps_of
+from inference._rules.needs import Ledger, Requirement, check_count
+from inference._rules.types import Shape, as_shape, names_in
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The tightest box of an operand that one tile reads."""
+
+    offsets: Shape
+    sizes: Shape
+    index_map: AffineMap
+    """From a position within the tile to a position within the slice."""
+    bounding_shape: tuple[int | None, ...]
+    """The largest that each size gets; None where there is no constant bound."""
+
+    @property
+    def high_padding(self) -> tuple[Expr | None, ...]:
+        """What pads each size up to `bounding_shape`."""
+        pairs = zip(self.bounding_shape, self.sizes, strict=True)
+        return tuple(None if bound is None else bound - size for bound, size in pairs)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """`loops` run over tile origins, one per tiled loop; all else is a formula of their variables."""
+
+    loops: tuple[Loop, ...]
+    slices: tuple[Slice, ...]
+    offsets: Shape
+    """Per loop, where the tile starts: what a `linalg.index` must be shifted by."""
+    sizes: Shape
+    """Per loop, the tile's extent, which is smaller for a partial tile."""
+    is_full: Condition
+    """Where no extent is cut short."""
+    facts: Facts
+    """What holds inside the loops."""
+    reasons: tuple[Requirement, ...]
+
+    @property
+    def requires(self) -> tuple[Condition, ...]:
+        """The conditions that could not be proved, under which the tiling is right."""
+        return tuple(reason.condition for reason in self.reasons)
+
+
+def _slice_of(indexing: AffineMap, offsets: Shape, sizes: Shape, inside: Facts) -> Slice:
+    dims = indexing.dims
+    shifted = AffineMap(dims, indexing(*(o + j for o, j in zip(offsets, dims, strict=True))))
+    box = Box(shifted, sizes, inside)
+    if box.inside is None:
+        nothing = (ZERO,) * len(shifted.results)
+        return Slice(nothing, nothing, AffineMap(dims, nothing), (0,) * len(nothing))
+    spans = [box.span(result) for result in box.map.results]
+    extents = tuple(inside.simplify(high - low + 1) for low, high in spans)
+    local = [
+        box.inside.simplify(e - low) for e, (low, _) in zip(box.map.results, spans, strict=True)
+    ]
+    bounds = tuple(inside.bounds(extent)[1] for extent in extents)
+    return Slice(tuple(low for low, _ in spans), extents, AffineMap(box.map.dims, local), bounds)
+
+
+def tile(
+    maps: Maps,
+    loop_sizes: Iterable[ExprLike],
+    tile_sizes: Iterable[ExprLike],
+    *,
+    origins: Iterable[Expr | str] | None = None,
+    facts: FactsLike = None,
+) -> Tiling:
+    """Tile the loops; a tile size of 0 leaves its loop whole. `origins` names the new loops.
+
+    >>> tiling = tile("(h * 2 + p),p->h", ["n", 3], [8, 0], origins=["i"])
+    >>> tiling.slices[0].offsets, tiling.slices[0].sizes
+    ((i * 2,), (min(8, n - i) * 2 + 1,))
+    """
+    extents, tiles = as_shape(loop_sizes, "loop_sizes"), as_shape(tile_sizes, "tile_sizes")
+    ledger = Ledger("tile", facts, extents)
+    names = None if origins is None else [name_of(origin) for origin in origins]
+    taken = names_known(ledger.facts, *extents, *tiles)
+    indexing = maps_of("tile", maps, taken | set(names or ()))
+    dims = indexing[0].dims
+    taken |= names_in(v for each in indexing for v in each.dims + each.symbols)
+    check_count("tile", "loop_sizes", len(extents), len(dims), "loops")
+    check_count("tile", "tile_sizes", len(tiles), len(dims), "loops")
+    require_divisors(indexing, ledger)
+    tiled = [at for at, size in enumerate(tiles) if not implies(ledger.facts, eq(size, 0))]
+    names = [fresh_name(f"{dims[at]}_0", taken) for at in tiled] if names is None else names
+    check_count("tile", "origins", len(names), len(tiled), "tiled loops")
+    if len(set(names) - taken) != len(names):
+        raise ShapeError(
+            "tile", f"the origins {names} repeat a name that is in use", "choose new names"
+        )
+    for dim, extent in zip(dims, extents, strict=True):
+        ledger.require(extent >= 0, "the size {} of the loop {} must not be negative", extent, dim)
+    loops, offsets, sizes = [], [ZERO] * len(dims), list(extents)
+    for at, name in zip(tiled, names, strict=True):
+        why = "the tile size {} of the loop {} must be positive"
+        ledger.require(
+            tiles[at] >= 1,
+            why,
+            tiles[at],
+            dims[at],
+            hint="use the constant 0 to leave a loop whole",
+        )
+        offsets[at] = variable(name)
+        sizes[at] = minimum(tiles[at], extents[at] - offsets[at])
+        loops.append(Loop(name, 0, extents[at], tiles[at]))
+    try:
+        inside = ledger.facts.assume(*(membership(loop, ledger.facts) for loop in loops))
+    except ContradictionError:
+        inside, sizes = ledger.facts, [ZERO] * len(dims)  # no tile is ever run
+    full = inside.simplify(all_of([offsets[at] + tiles[at] <= extents[at] for at in tiled]))
+    starts, shape = tuple(offsets), tuple(map(inside.simplify, sizes))
+    slices = tuple(_slice_of(each, starts, shape, inside) for each in indexing)
+    return Tiling(tuple(loops), slices, starts, shape, full, inside, tuple(ledger.reasons))
+
+
+def is_tiled(indexing: MapLike, tile_sizes: Iterable[ExprLike]) -> bool:
+    """Whether any result of the map uses a loop whose tile size is not the constant 0."""
+    given, tiles = as_map(indexing), as_shape(tile_sizes, "tile_sizes")
+    check_count("is_tiled", "tile_sizes", len(tiles), len(given.dims), "loops")
+    moving = names_in(dim for dim, size in zip(given.dims, tiles, strict=True) if size != 0)
+    return bool(moving & names_in(given.results))
+
+
+def can_reuse_padding(
+    data_shape: Iterable[ExprLike],
+    padded_shape: Iterable[ExprLike],
+    offsets: Iterable[ExprLike],
+    sizes: Iterable[ExprLike],
+    steps: Iterable[ExprLike],
+    target_shape: Iterable[ExprLike],
+    *,
+    padding_intact: bool,
+    facts: FactsLike = None,
+) -> Condition:
+    """When a padded tensor can stand for a slice of itself that is padded again to `target_shape`.
+
+    `data_shape` was padded at the high end to `padded_shape`. `padding_intact` says that nothing
+    has written to that padding, and that the new padding value is the same.
+    """
+    parts = [
+        as_shape(each) for each in (data_shape, padded_shape, offsets, sizes, steps, target_shape)
+    ]
+    for each in parts:
+        check_count("can_reuse_padding", "entries", len(each), len(parts[0]), "dims")
+    clauses = []
+    for data, padded, offset, size, step, target in zip(*parts, strict=True):
+        in_place = ((size <= 0) | eq(offset, 0)) & ((size <= 1) | eq(step, 1))
+        # A slice may take in some of the old padding, as that has the same value.
+        clauses += [eq(padded, target), data <= size, size <= target, in_place]
+    return as_facts(facts).simplify(all_of(clauses)) if padding_intact else FALSE

@@ -1,0 +1,275 @@
+"""Tensor and memref types whose sizes, strides and offsets are formulas."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from affine import AffineMap, Expr, total
+from affine._values.expr import ONE, ZERO, ExprLike, as_expr
+from affine._values.interning import variable
+from affine._values.maps import MapLike, as_map, numbered_dims
+from affine._values.polynomial import cofactor
+from inference._rules.errors import ShapeError
+
+Shape: TypeAlias = tuple[Expr, ...]
+
+_UNKNOWN = re.compile(r"_q(\d{1,18})")
+
+
+class _Unknowns:
+    """Names for `?`. They must differ between types, or two unknown sizes would pass as equal."""
+
+    def __init__(self) -> None:
+        self._next = 0
+        self._lock = threading.Lock()
+
+    def fresh(self) -> Expr:
+        with self._lock:
+            self._next += 1
+            return variable(f"_q{self._next - 1}")
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Keep clear of names that came back from printed text or a pickle."""
+        for name in names:
+            if match := _UNKNOWN.fullmatch(name):
+                with self._lock:
+                    self._next = max(self._next, int(match[1]) + 1)
+
+
+UNKNOWNS = _Unknowns()
+
+
+def is_unknown(e: Expr) -> bool:
+    """Whether `e` is the variable of a `?`."""
+    return bool(_UNKNOWN.fullmatch(str(e)))
+
+
+def as_shape(sizes: Iterable[ExprLike], what: str = "sizes") -> Shape:
+    if isinstance(sizes, str):
+        raise TypeError(f"{what} must be a sequence of expressions, not one text")
+    return tuple(map(as_expr, sizes))
+
+
+def product(sizes: Iterable[Expr]) -> Expr:
+    result = ONE
+    for size in sizes:
+        result *= size
+    return result
+
+
+def row_major(shape: Shape) -> Shape:
+    strides = [ONE]
+    for size in reversed(shape[1:]):
+        strides.append(strides[-1] * size)
+    return tuple(reversed(strides)) if shape else ()
+
+
+def dot(left: Iterable[Expr], right: Iterable[Expr]) -> Expr:
+    return total(a * b for a, b in zip(left, right, strict=True))
+
+
+def names_in(exprs: Iterable[Expr]) -> frozenset[str]:
+    return frozenset().union(*(e.variables for e in exprs if e.atoms))
+
+
+def _checked_shape(kind: str, shape: Iterable[ExprLike], element: str) -> Shape:
+    sizes = as_shape(shape, "shape")
+    if not isinstance(element, str):
+        raise TypeError(f"an element type is text such as 'f32', not {type(element).__name__}")
+    for dim, size in enumerate(sizes):
+        if not size.atoms and size.const < 0:
+            raise ShapeError(kind, f"dim {dim} has the negative size {size}")
+    UNKNOWNS.reserve(names_in(sizes))
+    return sizes
+
+
+def _formula(e: Expr) -> str:
+    return f"{{{e}}}" if e.atoms else str(e)
+
+
+def _question(e: Expr) -> str:
+    return "?" if e.atoms else str(e)
+
+
+def _text(kind: str, shape: Shape, show: Callable[[Expr], str], *parts: str | None) -> str:
+    sizes = "".join(f"{show(size)}x" for size in shape)
+    return f"{kind}<{sizes}{', '.join(part for part in parts if part)}>"
+
+
+@dataclass(frozen=True, init=False)
+class TensorType:
+    """A ranked tensor. `element` and `encoding` are MLIR's text.
+
+    >>> t = TensorType(["n ceildiv 8", 8], "f32")
+    >>> t, t.to_mlir()
+    (tensor<{n ceildiv 8}x8xf32>, 'tensor<?x8xf32>')
+    """
+
+    shape: Shape
+    element: str
+    encoding: str | None
+
+    def __init__(
+        self, shape: Iterable[ExprLike], element: str, encoding: str | None = None
+    ) -> None:
+        object.__setattr__(self, "shape", _checked_shape("tensor", shape, element))
+        object.__setattr__(self, "element", element)
+        object.__setattr__(self, "encoding", encoding)
+
+    def to_mlir(self) -> str:
+        """The type as MLIR writes it, with `?` for each formula."""
+        return _text("tensor", self.shape, _question, self.element, self.encoding)
+
+    def __repr__(self) -> str:
+        return _text("tensor", self.shape, _formula, self.element, self.encoding)
+
+
+@dataclass(frozen=True, init=False)
+class MemRefType:
+    """A ranked buffer: row-major, or with `strides` and an `offset`, or with a `layout` map.
+
+    `strides` and `offset` are also derived for a row-major buffer and from a linear layout map.
+    For any other map they are None.
+
+    >>> MemRefType(["m", "n"], "f32").strides
+    (n, 1)
+    >>> MemRefType(["m", 4], "f32", strides=["p", 1], offset=8)
+    memref<{m}x4xf32, strided<[{p}, 1], offset: 8>>
+    """
+
+    shape: Shape
+    element: str
+    strides: Shape | None
+    offset: Expr | None
+    layout: AffineMap | None
+    memory_space: str | None
+    is_identity: bool
+    """Whether the type names no layout at all."""
+
+    def __init__(
+        self,
+        shape: Iterable[ExprLike],
+        element: str,
+        strides: Iterable[ExprLike] | None = None,
+        offset: ExprLike | None = None,
+        *,
+        layout: MapLike | None = None,
+        memory_space: str | int | None = None,
+    ) -> None:
+        sizes = _checked_shape("memref", shape, element)
+        is_strided = strides is not None or offset is not None
+        given = None if layout is None else as_map(layout)
+        if given is not None and is_strided:
+            raise ShapeError("memref", "it has both strides and a layout map", "give only one")
+        steps: Shape | None = row_major(sizes) if strides is None else as_shape(strides, "strides")
+        start: Expr | None = ZERO if offset is None else as_expr(offset)
+        rank = len(steps or ()) if given is None else len(given.dims)
+        if rank != len(sizes):
+            raise ShapeError("memref", f"its layout is for {rank} dims, but it has {len(sizes)}")
+        if given is not None and given.is_identity:
+            given = None
+        elif given is not None:
+            steps, start = _linear_parts(given)
+        UNKNOWNS.reserve(names_in([*(steps or ()), ZERO if start is None else start]))
+        space = None if memory_space is None or str(memory_space) == "0" else str(memory_space)
+        values = (sizes, element, steps, start, given, space, given is None and not is_strided)
+        for name, value in zip(self.__dataclass_fields__, values, strict=True):
+            object.__setattr__(self, name, value)
+
+    def to_mlir(self) -> str:
+        """The type as MLIR writes it, with `?` for each formula."""
+        return self._show(_question)
+
+    def __repr__(self) -> str:
+        return self._show(_formula)
+
+    def _show(self, show: Callable[[Expr], str]) -> str:
+        layout = None if self.layout is None else str(self.layout)
+        if not self.is_identity and layout is None:
+            strides, offset = strided_parts(self, "memref")
+            start = "" if offset == 0 else f", offset: {show(offset)}"
+            layout = f"strided<[{', '.join(map(show, strides))}]{start}>"
+        return _text("memref", self.shape, show, self.element, layout, self.memory_space)
+
+
+Type: TypeAlias = TensorType | MemRefType
+
+
+def _linear_parts(layout: AffineMap) -> tuple[Shape | None, Expr | None]:
+    if len(layout.results) != 1:
+        return None, None
+    strides, rest = [], layout.results[0]
+    for dim in layout.dims:
+        stride, rest = cofactor(rest, dim.atoms[0])
+        strides.append(total([stride]))
+    if names_in([*strides, rest]) & names_in(layout.dims):
+        return None, None
+    return tuple(strides), rest
+
+
+def strided_parts(source: MemRefType, op: str) -> tuple[Shape, Expr]:
+    if source.strides is None or source.offset is None:
+        problem = f"the layout {source.layout} has no strides"
+        raise ShapeError(op, problem, "apply normalize_memref first")
+    return source.strides, source.offset
+
+
+def layout_map(source: MemRefType) -> AffineMap:
+    """From an index to its place: the map that `normalize_memref` sends each access through."""
+    if source.layout is not None:
+        return source.layout
+    if source.is_identity:
+        return AffineMap.identity(len(source.shape))
+    strides, offset = strided_parts(source, "memref")
+    dims = numbered_dims(len(strides), names_in([*strides, offset]))
+    return AffineMap(dims, [dot(dims, strides) + offset])
+
+
+def like(
+    source: Type,
+    shape: Iterable[Expr],
+    strides: Iterable[Expr] | None = None,
+    offset: Expr | None = None,
+) -> Type:
+    """A type of the same kind, element, encoding and memory space."""
+    if isinstance(source, TensorType):
+        return TensorType(shape, source.element, source.encoding)
+    return MemRefType(shape, source.element, strides, offset, memory_space=source.memory_space)
+
+
+def formulas_of(source: Type) -> Shape:
+    """Its sizes, then the strides and the offset if it states them."""
+    if isinstance(source, TensorType) or source.is_identity or source.layout is not None:
+        return source.shape
+    strides, offset = strided_parts(source, "memref")
+    return (*source.shape, *strides, offset)
+
+
+def with_formulas(source: Type, formulas: Iterable[Expr]) -> Type:
+    """The inverse of `formulas_of`."""
+    new, rank = tuple(formulas), len(source.shape)
+    if new == formulas_of(source):
+        return source
+    if len(new) > rank:
+        return like(source, new[:rank], new[rank:-1], new[-1])
+    if isinstance(source, MemRefType) and source.layout is not None:
+        return MemRefType(
+            new, source.element, layout=source.layout, memory_space=source.memory_space
+        )
+    return like(source, new)
+
+
+def constructor_fields(source: MemRefType) -> dict[str, object]:
+    stated = not source.is_identity and source.layout is None
+    return {
+        "shape": source.shape,
+        "element": source.element,
+        "strides": source.strides if stated else None,
+        "offset": source.offset if stated else None,
+        "layout": source.layout,
+        "memory_space": source.memory_space,
+    }
