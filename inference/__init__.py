@@ -5,6 +5,10 @@ tensor<{m ceildiv 8}x64x8xf32>
 """
 
 from affine import stored as _stored
+from inference._mlir.dialects.custom import Operation
+from inference._mlir.program import Report, check, infer
+from inference._mlir.results import Access, Conflict, Forced, FunctionReport, Opaque, ProgramValue
+from inference._pictures import Picture, draw
 from inference._rules import types as _types
 from inference._rules.chain import Inferred, check_declared
 from inference._rules.classify import (
@@ -41,25 +45,37 @@ from inference._rules.types import MemRefType, TensorType
 from inference._rules.views import extract_slice, transpose
 
 __all__ = [
+    "Access",
+    "Conflict",
     "ContractionDims",
     "ConvolutionDims",
     "Domain",
+    "Forced",
+    "FunctionReport",
     "Inferred",
     "MemRefType",
+    "Opaque",
+    "Operation",
+    "Picture",
+    "ProgramValue",
+    "Report",
     "Requirement",
     "ShapeError",
     "Slice",
     "TensorType",
     "Tiling",
     "can_reuse_padding",
+    "check",
     "check_declared",
     "collapse",
     "collapse_is_view",
     "contraction_dims",
     "convolution_dims",
+    "draw",
     "expand",
     "extract_slice",
     "groups_between",
+    "infer",
     "is_like_pad",
     "is_tiled",
     "iteration_domain",

@@ -25,12 +25,14 @@ def solved_for(zero: Expr, at: int) -> Expr | None:
     return None if circular else image
 
 
-def definitions(zeros: list[Expr]) -> dict[Atom, Expr]:
-    """One variable per equality, said in the variables that remain. Later names go first."""
+def definitions(zeros: list[Expr], seniority: dict[str, int]) -> dict[Atom, Expr]:
+    """One variable per equality, said in the variables that remain. Those that `seniority` ranks
+    lowest remain, and then those with the earliest names."""
     images: dict[Atom, Expr] = {}
     for zero in zeros:
         zero = Substitution(dict(images)).apply(zero)
-        for at in range(len(zero.atoms) - 1, -1, -1):
+        ranks = [(seniority.get(a.name, len(seniority)), at) for at, a in enumerate(zero.atoms)]
+        for _, at in sorted(ranks, reverse=True):
             atom = zero.atoms[at]
             image = solved_for(zero, at) if atom.kind == VARIABLE else None
             if image is not None:
@@ -47,7 +49,7 @@ def spellings_by_equalities(e: Expr, knowledge: Knowledge) -> list[Expr]:
         return []
     found: list[Expr] = []
     try:
-        found.append(Substitution(definitions(zeros)).apply(e))
+        found.append(Substitution(definitions(zeros, {})).apply(e))
         for zero in zeros:
             found.append(recombine(divide(e, zero)[1]))
             for at in range(min(len(zero.atoms), _LONGEST_EQUALITY)):

@@ -1,0 +1,7 @@
+"""`python -m inference`."""
+
+import sys
+
+from inference._cli import main
+
+sys.exit(main())

@@ -1,0 +1,273 @@
+"""The command line: `affine-shapes` and `python -m inference`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import json
+import os
+import re
+import runpy
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import affine
+from affine import AffineError, Facts
+from inference._mlir.program import ask, report_text
+from inference._mlir.reading.bindings import skip_operation_classes
+from inference._mlir.reading.source import read_program
+from inference._pictures import draw
+from inference._rules.errors import ShapeError
+from inference._rules.pack import pack
+from inference._rules.tiling import tile
+from inference._rules.type_parser import parse_type
+
+OK, REFUTED, BAD_INPUT = 0, 1, 2
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_COLOURS = {"error": "1;31", "warning": "1;35", "note": "1;36", "good": "32", "strong": "1"}
+_QUIET_SECONDS = 2.0
+
+_EXAMPLES = {
+    "infer": ["model.mlir --name arg0_0=batch", "model.mlir --at arg0_0=8 --json"],
+    "check": ['kernel.mlir --assume "arg0_0 >= 1"'],
+    "simplify": ['"(i * n + j) floordiv n" --assume "0 <= j < n"'],
+    "prove": ['"i * t < n" --assume "t >= 1" --assume "0 <= i < n ceildiv t"'],
+    "draw": ['"tensor<6x{n}xf32>" --at n=10 --pack 4,4 -o pack.svg'],
+}
+
+
+def _painter(stream: TextIO) -> Callable[[str, str], str]:
+    if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        return lambda role, text: f"\x1b[{_COLOURS[role]}m{text}\x1b[0m"
+    return lambda _, text: text
+
+
+def _pairs(items: Sequence[str], option: str, example: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in (part for each in items for part in each.split(",")):
+        name, equals, value = (piece.strip() for piece in item.partition("="))
+        if not (name and equals and value) or pairs.setdefault(name, value) != value:
+            raise AffineError(f"{option} takes one value per name, as in {example}; found `{item}`")
+    return pairs
+
+
+def _sizes(items: Sequence[str]) -> dict[str, int]:
+    return {name: int(affine.parse(value)) for name, value in _pairs(items, "--at", "n=8").items()}
+
+
+def _user_rules(path: str | None) -> Any:
+    try:
+        return None if path is None else runpy.run_path(path)["RULES"]
+    except (OSError, SyntaxError, KeyError) as error:
+        raise AffineError(
+            f"--rules takes a Python file that defines the dict RULES: {error!r}"
+        ) from None
+
+
+def _progress() -> Callable[[int, int], None]:
+    due = time.monotonic() + _QUIET_SECONDS
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            print(f"checked {done} of {total} accesses", file=sys.stderr)
+            due = time.monotonic() + _QUIET_SECONDS
+
+    return show
+
+
+def _run_program(args: argparse.Namespace) -> int:
+    assume = [affine.parse_condition(text) for text in args.assume]
+    names, at, rules = (
+        _pairs(args.name, "--name", "arg0_0=batch"),
+        _sizes(args.at),
+        _user_rules(args.rules),
+    )
+    skip_operation_classes()
+    program = (
+        read_program(sys.stdin.buffer.read(), "<stdin>")
+        if args.file == "-"
+        else read_program(Path(args.file))
+    )
+    report = ask(program, args.command == "check", assume, names, at, rules, _progress())
+    if args.json:
+        print(json.dumps(report.to_json()))
+    elif getattr(args, "annotate", False):
+        print(report.annotated(), end="")
+    else:
+        print(report_text(report, _painter(sys.stdout)))
+    return OK if report.ok else REFUTED
+
+
+def _query(text: str) -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if text == "-" else text
+
+
+def _simplify(args: argparse.Namespace) -> int:
+    result = Facts(*args.assume).simplify(_query(args.expression))
+    print(json.dumps({"result": str(result)}) if args.json else result)
+    return OK
+
+
+def _prove(args: argparse.Namespace) -> int:
+    verdict = Facts(*args.assume).prove(_query(args.claim))
+    fields = {
+        "holds": verdict.holds,
+        "counterexample": verdict.counterexample,
+        "reason": verdict.reason,
+    }
+    print(json.dumps(fields) if args.json else verdict)
+    return OK if verdict.holds else REFUTED
+
+
+def _draw(args: argparse.Namespace) -> int:
+    subject: Any = parse_type(_query(args.type), name="dim")
+    rank = len(subject.shape)
+    tiles = [affine.parse(text) for text in (args.pack or args.tile or "").split(",") if text]
+    if (args.pack or args.tile) and len(tiles) != rank:
+        raise AffineError(f"give {rank} tile sizes, one per dim; 0 leaves a dim whole")
+    if args.pack:
+        dims = [dim for dim in range(rank) if tiles[dim] != 0]
+        subject = pack(subject, dims, [tiles[dim] for dim in dims], padding=True)
+    elif args.tile:
+        subject = tile([affine.AffineMap.identity(rank)], subject.shape, tiles)
+    picture = draw(subject, _sizes(args.at))
+    if args.output is None:
+        print(picture.svg, end="")
+        return OK
+    try:
+        picture.save(args.output)
+    except OSError as error:
+        raise AffineError(f"cannot write {args.output}: {error.strerror}") from None
+    return OK
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        metadata = importlib.import_module("importlib.metadata")
+        core = "compiled core" if affine.COMPILED else "pure Python, without the compiled core"
+        try:
+            print(f"affine-shapes {metadata.version('affine-shapes')} ({core})")
+        except metadata.PackageNotFoundError:
+            print(f"affine-shapes, not installed ({core})")
+        parser.exit()
+
+
+def _examples(*commands: str) -> str:
+    return "examples:\n" + "\n".join(
+        f"  affine-shapes {name} {line}" for name in commands for line in _EXAMPLES[name]
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    raw = argparse.RawDescriptionHelpFormatter
+    status = (
+        "exit status: 0 all is well; 1 a conflict, or a claim refuted or undecided; 2 bad input"
+    )
+    parser = argparse.ArgumentParser(
+        prog="affine-shapes",
+        formatter_class=raw,
+        epilog=f"{_examples(*_EXAMPLES)}\n\n{status}",
+        description="Formulas, proofs and pictures for the sizes and indices of tensor programs.",
+    )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, help="show the version and the kind of build"
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, run: Callable[[argparse.Namespace], int], summary: str, operand: str, what: str
+    ) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=summary, description=summary, epilog=_examples(name), formatter_class=raw
+        )
+        sub.set_defaults(run=run)
+        sub.add_argument(operand, metavar=operand.upper(), help=f"{what}, or - for standard input")
+        return sub
+
+    def repeated(sub: argparse.ArgumentParser, flag: str, metavar: str, summary: str) -> None:
+        sub.add_argument(
+            flag, action="append", default=[], metavar=metavar, help=f"{summary} (repeatable)"
+        )
+
+    infer = command(
+        "infer",
+        _run_program,
+        "give each dynamic size of a program as a formula",
+        "file",
+        "an MLIR file",
+    )
+    check = command(
+        "check",
+        _run_program,
+        "prove a program's accesses in bounds, or refute them",
+        "file",
+        "an MLIR file",
+    )
+    simplify = command(
+        "simplify",
+        _simplify,
+        "simplify an expression, a condition or a map",
+        "expression",
+        "the text",
+    )
+    prove = command(
+        "prove", _prove, "prove a claim, or give a counterexample", "claim", "the condition"
+    )
+    picture = command(
+        "draw", _draw, "draw a layout, a pack or a tiling as SVG", "type", "a tensor or memref type"
+    )
+    for sub in (infer, check, simplify, prove):
+        repeated(sub, "--assume", "CONDITION", "take this as given")
+        output = sub.add_mutually_exclusive_group()
+        output.add_argument("--json", action="store_true", help="print JSON")
+        if sub is infer:
+            output.add_argument(
+                "--annotate", action="store_true", help="print the source with formulas as comments"
+            )
+    for sub in (infer, check):
+        repeated(sub, "--name", "OLD=NEW", "rename an argument's variable")
+        sub.add_argument(
+            "--rules", metavar="FILE.py", help="run this file, and use the rules in its dict RULES"
+        )
+    for sub in (infer, check, picture):
+        repeated(sub, "--at", "NAME=VALUE", "give a variable a value")
+    cut = picture.add_mutually_exclusive_group()
+    cut.add_argument(
+        "--pack", metavar="TILES", help="pack with padding by these tile sizes, one per dim"
+    )
+    cut.add_argument("--tile", metavar="TILES", help="tile the loops over the type by these sizes")
+    picture.add_argument(
+        "-o", "--output", metavar="FILE", help="write here, not to standard output"
+    )
+    return parser
+
+
+def _protect_leading_minus(argv: Sequence[str]) -> list[str]:
+    """`-x floordiv 2` is an expression, but argparse would take `-x` for an option."""
+    return [
+        f" {arg}" if re.match(r"-(?![oh]$|-|$)", arg) and argv[0] in ("simplify", "prove") else arg
+        for arg in argv
+    ]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        args = _parser().parse_args(_protect_leading_minus(sys.argv[1:] if argv is None else argv))
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except AffineError as error:
+        print(f"affine-shapes: {_painter(sys.stderr)('error', 'error:')} {error}", file=sys.stderr)
+        return REFUTED if isinstance(error, ShapeError) else BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more at exit, and must find somewhere to write.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED

@@ -1,0 +1,1 @@
+"""Whole MLIR programs: reading them, following their sizes, and checking their accesses."""

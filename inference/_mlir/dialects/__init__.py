@@ -1,0 +1,1 @@
+"""One small table of rules per dialect."""

@@ -1,0 +1,68 @@
+"""The bounds of one element access."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from affine import Expr
+from inference._mlir.reading.records import Value
+from inference._mlir.walk import Site
+
+
+def touch(site: Site, container: Value, indices: Sequence[Expr], lanes: Sequence[int] = ()) -> None:
+    """An access at `indices`, reaching `lanes` elements along the last dims."""
+    shape = site.type(container).shape
+    reach = [1] * (len(shape) - len(lanes)) + list(lanes)
+    site.access(
+        (
+            (index >= 0) & (index + count <= size),
+            f"index {index} must lie within the size {size} of dim {dim}",
+        )
+        for dim, (index, count, size) in enumerate(zip(indices, reach, shape, strict=True))
+    )
+
+
+def flat_position(site: Site, container: Value, indices: Sequence[Expr]) -> int | None:
+    """Where the element is among the tracked ones, if they are tracked and the place is constant."""
+    shaped, position = site.shaped(container), 0
+    for index, size in zip(map(site.simplify, indices), shaped.type.shape, strict=True):
+        if (
+            shaped.elements is None
+            or index.atoms
+            or size.atoms
+            or not 0 <= index.const < size.const
+        ):
+            return None
+        position = position * size.const + index.const
+    return None if shaped.elements is None else position
+
+
+def load(site: Site, container: Value, indices: Sequence[Expr]) -> Expr | None:
+    touch(site, container, indices)
+    elements = site.shaped(container).elements
+    position = None if elements is None else flat_position(site, container, indices)
+    return None if elements is None or position is None else elements[position]
+
+
+def stored(
+    site: Site, value: Value, container: Value, indices: Sequence[Expr]
+) -> list[Expr | None] | None:
+    """The tracked elements after the store."""
+    touch(site, container, indices)
+    elements = site.shaped(container).elements
+    if elements is None:
+        return None
+    position, known = flat_position(site, container, indices), site.walk.known.get(value)
+    if position is None:
+        return [None] * len(elements)
+    return [
+        *elements[:position],
+        known if isinstance(known, Expr) else None,
+        *elements[position + 1 :],
+    ]
+
+
+def store_in_place(site: Site, value: Value, container: Value, indices: Sequence[Expr]) -> None:
+    after, elements = stored(site, value, container, indices), site.shaped(container).elements
+    if after is not None and elements is not None:
+        elements[:] = after

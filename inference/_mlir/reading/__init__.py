@@ -1,0 +1,1 @@
+"""From a file, text or parsed module to plain records."""

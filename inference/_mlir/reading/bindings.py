@@ -1,0 +1,259 @@
+"""The one module that touches MLIR's Python bindings."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import re
+from typing import Any
+
+from affine import AffineError, AffineMap, IntegerSet
+from affine._values.interning import variable
+from inference._mlir.reading import records
+from inference._mlir.reading.records import INDEX_BITS, Block, Module, ValueType
+from inference._mlir.reading.upgrades import LEGACY
+from inference._rules.type_parser import read_type
+from inference._rules.types import MemRefType, like
+
+MAX_TRACKED_ELEMENTS = 64
+_PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
+_INTEGER = re.compile(r"[su]?i(\d+)|index")
+_NAME = r"%[\w$.-]+"
+_RESULTS = re.compile(rf"{_NAME}(?:\s*:\s*\d+)?(?:\s*,\s*{_NAME}(?:\s*:\s*\d+)?)*\s*=\s*$")
+_LOOKBACK = 2000
+_LOCATION = re.compile(r'"-":(\d+):(\d+)')
+
+
+class MlirSyntaxError(Exception):
+    def __init__(self, message: str, line: int, column: int) -> None:
+        self.message, self.line, self.column = message, line, column
+
+
+@functools.cache
+def _ir() -> Any:
+    try:
+        return importlib.import_module("iree.compiler.ir")
+    except ImportError:
+        raise AffineError(
+            "reading MLIR needs the extra `mlir`: in the project's folder, run pip install '.[mlir]'"
+        ) from None
+
+
+def skip_operation_classes() -> None:
+    """Saves importing a Python class per operation. It affects the whole process, so only the
+    command line calls it."""
+    _ir()._globals.dialect_search_modules = []
+
+
+def _parse(source: str | bytes) -> Any:
+    ir = _ir()
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.allow_unregistered_dialects = True
+    try:
+        return ir.Module.parse(source, context)
+    except ir.MLIRError as error:
+        first = next(iter(error.error_diagnostics), None)
+        place = _LOCATION.search(str(first.location)) if first else None
+        line, column = map(int, place.groups()) if place else (1, 1)
+        raise MlirSyntaxError(first.message if first else str(error), line, column) from None
+
+
+def printed(module: Any) -> str:
+    """The text of a module or operation from any build of the bindings, without its weights."""
+    text: str = module.operation.get_asm(
+        large_elements_limit=MAX_TRACKED_ELEMENTS, large_resource_limit=0
+    )
+    return text
+
+
+def bytecode_as_text(data: bytes) -> str:
+    return printed(_parse(data))
+
+
+def _value_type(text: str) -> ValueType:
+    if integer := _INTEGER.fullmatch(text):
+        return ValueType(text, bits=int(integer[1] or INDEX_BITS))
+    if vector := re.fullmatch(r"vector<((?:\d+x)*)[a-z!].*>", text):
+        return ValueType(text, lanes=tuple(map(int, vector[1].split("x")[:-1])))
+    if not text.startswith(("tensor<", "memref<")):
+        return ValueType(text, precision=_PRECISION.get(text, 0))
+    try:
+        template = read_type(text, lambda place: variable(f"_{place}"))
+    except AffineError:
+        return ValueType(text)
+    if isinstance(template, MemRefType) and template.layout and template.strides is not None:
+        template = like(template, template.shape, template.strides, template.offset)
+    return ValueType(
+        text, template=template, holds_integers=bool(_INTEGER.fullmatch(template.element))
+    )
+
+
+class _Chunk:
+    """One parsed piece of text, with what its operations share."""
+
+    def __init__(self, text: str, first_line: int) -> None:
+        self.text, self.lines_before = text, first_line - 1
+        self.module = _parse(text)
+        self.values: dict[Any, _Value] = {}
+        self._types: dict[Any, ValueType] = {}
+        self._attributes: dict[Any, Any] = {}
+
+    @functools.cached_property
+    def _encoded(self) -> tuple[bytes, list[int]]:
+        # MLIR counts columns in bytes.
+        data = self.text.encode()
+        return data, [0, *(match.end() for match in re.finditer(b"\n", data))]
+
+    def before(self, line: int, column: int) -> str:
+        """The text that leads up to a place: its own line, or more if that names no value."""
+        data, starts = self._encoded
+        at = starts[line - 1] + column - 1
+        start = starts[line - 1]
+        if b"%" not in data[start:at]:
+            start = starts[max(line - 3, 0)]
+        return data[max(start, at - _LOOKBACK) : at].decode(errors="replace")
+
+    def after(self, line: int, column: int) -> str:
+        data, starts = self._encoded
+        at = starts[line - 1] + column - 1
+        return data[at : at + 200].decode(errors="replace")
+
+    def type(self, raw: Any) -> ValueType:
+        found = self._types.get(raw)
+        if found is None:
+            found = self._types[raw] = _value_type(str(raw))
+        return found
+
+    def value(self, raw: Any) -> _Value:
+        found = self.values.get(raw)
+        if found is None:
+            found = self.values[raw] = _Value(self, raw)
+        return found
+
+    def attribute(self, raw: Any) -> Any:
+        if raw not in self._attributes:
+            self._attributes[raw] = self._plain(raw)
+        return self._attributes[raw]
+
+    def _plain(self, raw: Any) -> Any:
+        ir = _ir()
+        if isinstance(
+            raw, ir.BoolAttr | ir.IntegerAttr | ir.FloatAttr | ir.StringAttr | ir.FlatSymbolRefAttr
+        ):
+            return raw.value
+        if isinstance(raw, ir.ArrayAttr):
+            return tuple(self.attribute(each) for each in raw)
+        if isinstance(raw, ir.DenseI32ArrayAttr | ir.DenseI64ArrayAttr | ir.DenseBoolArrayAttr):
+            return tuple(raw)
+        if isinstance(raw, ir.DenseElementsAttr | ir.DenseResourceElementsAttr):
+            small = isinstance(raw, ir.DenseIntElementsAttr) and len(raw) <= MAX_TRACKED_ELEMENTS
+            return tuple(raw[at] for at in range(len(raw))) if small else None
+        text = str(raw)
+        if isinstance(raw, ir.AffineMapAttr):
+            return AffineMap.parse(text)
+        return (
+            IntegerSet.parse(text)
+            if text.startswith("affine_set")
+            else True
+            if text == "unit"
+            else text
+        )
+
+
+class _Value:
+    def __init__(self, chunk: _Chunk, raw: Any) -> None:
+        self._chunk, self._raw = chunk, raw
+        self.type = chunk.type(raw.type)
+        self.definition: tuple[_Op, int] | None = None
+
+    @property
+    def line(self) -> int:
+        if self.definition is not None:
+            return self.definition[0].line
+        return self._chunk.lines_before + _place(self._raw.location)[0]
+
+    @property
+    def name(self) -> str:
+        """MLIR drops names, so this reads the name from the text at the value's location."""
+        if self.definition is None:
+            found = re.match(_NAME, self._chunk.after(*_place(self._raw.location)))
+            return found[0] if found else "%arg"
+        op, at = self.definition
+        found = _RESULTS.search(self._chunk.before(op.line - self._chunk.lines_before, op.column))
+        names = [
+            f"{name}#{k}" if count else name
+            for name, count in re.findall(rf"({_NAME})(?:\s*:\s*(\d+))?", found[0] if found else "")
+            for k in range(int(count or 1))
+        ]
+        return names[at] if len(names) == len(op.results) else "%_"
+
+    def users(self) -> list[tuple[str, bool]]:
+        home = self._raw.owner.operation.block
+        owners = [use.owner.operation for use in self._raw.uses]
+        return [(owner.name, owner.block == home) for owner in owners]
+
+
+def _place(location: Any) -> tuple[int, int]:
+    return getattr(location, "start_line", 1) or 1, getattr(location, "start_col", 1) or 1
+
+
+class _Op:
+    def __init__(self, chunk: _Chunk, view: Any) -> None:
+        self._chunk, self._raw = chunk, view.operation
+        self.name: str = self._raw.name.removeprefix(LEGACY)
+        line, self.column = _place(self._raw.location)
+        self.line = chunk.lines_before + line
+        self.operands: list[records.Value] = [chunk.value(raw) for raw in self._raw.operands]
+        self.results: list[records.Value] = []
+        for at, raw in enumerate(self._raw.results):
+            result = chunk.value(raw)
+            result.definition = self, at
+            self.results.append(result)
+
+    @functools.cached_property
+    def regions(self) -> list[list[Block]]:
+        return [[self._block(block) for block in region.blocks] for region in self._raw.regions]
+
+    def _block(self, raw: Any) -> Block:
+        arguments = [self._chunk.value(argument) for argument in raw.arguments]
+        return Block(arguments, [_Op(self._chunk, view) for view in raw.operations])
+
+    def attribute(self, name: str) -> Any:
+        attributes = self._raw.attributes
+        return self._chunk.attribute(attributes[name]) if name in attributes else None
+
+    def attribute_names(self) -> list[str]:
+        return list(self._raw.attributes)
+
+    def indexing_maps(self) -> tuple[AffineMap, ...] | None:
+        linalg = importlib.import_module("iree.compiler._mlir_libs._mlirDialectsLinalg")
+        raw = linalg.get_indexing_maps(self._raw)
+        return None if raw is None else self._chunk.attribute(raw)
+
+    def holds_any(self, names: frozenset[str]) -> bool:
+        for region in self._raw.regions:
+            for block in region.blocks:
+                for view in block.operations:
+                    name = view.operation.name
+                    if name in names or name.startswith(("scf.", "affine.")):
+                        return True
+        return False
+
+
+def _symbol_tables(op: records.Op, found: list[Module]) -> None:
+    module = Module({})
+    found.append(module)
+    for inner in (each for region in op.regions for block in region for each in block.ops):
+        if inner.attribute("function_type") is None and inner.regions:
+            _symbol_tables(inner, found)
+        elif isinstance(name := inner.attribute("sym_name"), str):
+            module.symbols[name] = inner
+
+
+def read_modules(text: str, first_line: int) -> list[Module]:
+    """Raises `MlirSyntaxError`, with its line counted within `text`."""
+    chunk = _Chunk(text, first_line)
+    modules: list[Module] = []
+    _symbol_tables(_Op(chunk, chunk.module), modules)
+    return modules

@@ -1,0 +1,195 @@
+"""What holds at a point of a function, and what the code up to that point has asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from affine import Condition, ContradictionError, Expr, Facts, Loop, maximum
+from affine._using.facts import implies
+from affine._using.projection import for_all
+from affine._values.condition import (
+    ALL,
+    ANY,
+    NONNEGATIVE,
+    TRUE,
+    ZERO_VALUED,
+    all_of,
+    any_of,
+    conjuncts,
+    map_exprs,
+)
+from affine._values.expr import FLOOR, MOD, Atom, of_atom
+from affine._values.traverse import Rewriter, rebuild
+from inference._mlir.reading.records import Op, Value
+from inference._rules.coverage import linear_span
+from inference._rules.types import Type
+
+_MAX_OPAQUE_FACTS = 32
+
+
+@dataclass(frozen=True)
+class Need:
+    condition: Condition
+    op: Op
+    why: str
+    operands: tuple[tuple[Value, Type], ...] = ()
+    exact: bool = True
+    is_limit: bool = False  # the formulas need it, though the program may run without it
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a value without a formula comes from."""
+
+    op: Op
+    scope: Scope
+
+
+@dataclass(eq=False)
+class Scope:
+    """The body of a function, a loop or a branch.
+
+    Facts about opaque values are kept aside and joined only to the queries that mention them, so
+    a long program of unknown operations does not slow every query down.
+    """
+
+    facts: Facts
+    opaque: dict[str, Origin]
+    parent: Scope | None = None
+    guard: Condition = TRUE
+    loops: tuple[Loop, ...] = ()
+    is_dead: bool = False  # no run gets here
+    is_uncertain: bool = False  # earlier code may have stopped the run in a way not in the facts
+    entangled: frozenset[str] = frozenset()  # variables that some fact ties to an opaque value
+    is_box: bool = False  # its loops are those that `linalg.index` counts
+    needs: list[Need] = field(default_factory=list)
+    lifted: list[Condition | None] = field(default_factory=list)  # `needs`, as the parent sees them
+    settled: set[Condition] = field(default_factory=set)
+    _aside: dict[str, list[Condition]] = field(default_factory=dict)
+    _extended: dict[tuple[Facts | Condition, ...], Facts] = field(default_factory=dict)
+
+    def ancestry(self) -> list[Scope]:
+        return [self, *(self.parent.ancestry() if self.parent else ())]
+
+    def opaque_in(self, names: Iterable[str]) -> list[str]:
+        return sorted(name for name in names if name in self.opaque)
+
+    def about(self, names: Iterable[str]) -> Facts:
+        """The facts, with those about the opaque values among `names`."""
+        pending, seen = self.opaque_in(names), set()
+        found: dict[Condition, None] = {}
+        while pending and len(found) < _MAX_OPAQUE_FACTS:
+            name = pending.pop(0)
+            if name not in seen:
+                seen.add(name)
+                for condition in (
+                    c for scope in self.ancestry() for c in scope._aside.get(name, ())
+                ):
+                    found[condition] = None
+                    pending += self.opaque_in(condition.variables)
+        try:
+            return self._with(*found)
+        except ContradictionError:
+            return self.facts
+
+    def _with(self, *conditions: Condition) -> Facts:
+        if not conditions:
+            return self.facts
+        if conditions not in self._extended:
+            self._extended[conditions] = self.facts.assume(*conditions)
+        return self._extended[conditions]
+
+    def assume(self, condition: Condition) -> None:
+        """Raises `ContradictionError`, and changes nothing, if the condition cannot hold here."""
+        parts = conjuncts(condition)
+        aside = [part for part in parts if self.opaque_in(part.variables)]
+        if aside:
+            self.about(condition.variables).assume(condition)
+        facts = self._with(*(part for part in parts if part not in aside))
+        if facts is not self.facts:
+            self.facts, self._extended = facts, {}
+        for part in aside:
+            self.entangled |= {name for name in part.variables if name not in self.opaque}
+            for name in self.opaque_in(part.variables):
+                self._aside.setdefault(name, []).append(part)
+
+    def enter(self, guard: Condition, loops: tuple[Loop, ...] = ()) -> Scope:
+        inner = Scope(
+            self.facts,
+            self.opaque,
+            self,
+            guard,
+            loops,
+            self.is_dead,
+            self.is_uncertain,
+            self.entangled,
+        )
+        inner._extended = self._extended  # many loops in a row have one guard
+        try:
+            inner.assume(guard)
+        except ContradictionError:
+            inner.is_dead = True
+        if inner._extended is self._extended:
+            inner._extended = {}
+        return inner
+
+    def varies(self, names: Iterable[str]) -> bool:
+        """Whether any of `names` is an opaque value that is made anew in this scope."""
+        return any(self in self.opaque[name].scope.ancestry() for name in self.opaque_in(names))
+
+    def lift(self, need: Need) -> Need | None:
+        """What the parent scope must give for `need` to hold on every run of this one."""
+        assert self.parent is not None
+        if self.loops and self.varies(need.condition.variables):
+            return None
+        bound = frozenset(str(loop.var) for loop in self.loops)
+        claim = any_of([~self.guard, need.condition])
+        lifted = for_all(bound, claim)
+        if lifted is None:
+            lifted = _at_the_ends(need.condition, self.loops)
+        if lifted is None:
+            return None
+        return replace(need, condition=map_exprs(lifted, _Total(self.parent).apply))
+
+    def total(self, e: Expr) -> Expr:
+        """`e` from an inner scope, safe to evaluate here even where that scope does not run."""
+        return _Total(self).apply(e)
+
+
+class _Total(Rewriter):
+    """Clamps each divisor that the scope does not know to be positive."""
+
+    def __init__(self, scope: Scope) -> None:
+        super().__init__({})
+        self.scope = scope
+
+    def rewrite(self, atom: Atom) -> Expr:
+        if atom.affine:
+            return of_atom(atom)
+        parts = self.parts(atom)
+        if atom.kind in (FLOOR, MOD) and not implies(
+            self.scope.about(parts[1].variables), parts[1] >= 1
+        ):
+            parts[1] = maximum(parts[1], 1)
+        return rebuild(atom, parts)
+
+
+def _is_convex(c: Condition, var: Expr) -> bool:
+    """Whether the values of `var` that meet `c` have no gaps."""
+    moving = [part for part in c.parts if str(var) in part.variables]
+    if c.kind in (ALL, ANY):
+        return (c.kind == ALL or len(moving) <= 1) and all(_is_convex(part, var) for part in moving)
+    return c.kind in (NONNEGATIVE, ZERO_VALUED) and linear_span(c.expr, (var,), (var,)) is not None
+
+
+def _at_the_ends(c: Condition, loops: tuple[Loop, ...]) -> Condition | None:
+    """A convex condition holds all through a loop when it holds at its first and last step."""
+    for loop in reversed(loops):
+        if str(loop.var) in c.variables:
+            if not _is_convex(c, loop.var):
+                return None
+            last = loop.lower + (loop.upper - loop.lower - 1) // loop.step * loop.step
+            c = all_of([c.substitute({loop.var: end}) for end in (loop.lower, last)])
+        c = (loop.upper <= loop.lower) | c
+    return c

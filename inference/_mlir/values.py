@@ -1,0 +1,32 @@
+"""What the pass knows of one SSA value. None stands for nothing at all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from affine import Condition, Expr
+from inference._rules.types import Type
+
+
+@dataclass(frozen=True)
+class Real:
+    """A float that is `num / den`, provided that `exact` holds.
+
+    Where `den` is no power of two the float is rounded, but has the same floor and ceiling.
+    """
+
+    num: Expr
+    den: int
+    exact: Condition
+
+
+@dataclass(frozen=True)
+class Shaped:
+    """A tensor or a memref. `elements` are those of a small integer one, in row-major order."""
+
+    type: Type
+    elements: list[Expr | None] | None = None
+
+
+Known: TypeAlias = Expr | Condition | Real | Shaped | None
