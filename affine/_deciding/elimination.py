@@ -17,6 +17,7 @@ from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, ZERO, Atom, Expr, of_a
 from affine._values.polynomial import (
     cofactor,
     content,
+    divide,
     exact_quotient,
     factors_of,
     merge,
@@ -85,6 +86,9 @@ class Elimination:
             for fact in self.knowledge.relations.get(atom, [])[:_RELATIONS_PER_ATOM]:
                 if self.ranges.interval(merge(goal, fact, -1)).at_least(0):
                     return True
+        for rounded in self._rounded_up(goal) if depth <= 2 else []:
+            if self.proves(rounded, depth + 2):
+                return True
         for atom in self._candidates(goal):
             weight, rest = cofactor(goal, atom)
             if self.proves(weight, depth):
@@ -104,6 +108,20 @@ class Elimination:
             if self.steps <= 0:
                 break
         return False
+
+    def _rounded_up(self, goal: Expr) -> list[Expr]:
+        """Weaker goals that suffice: a multiple of `d` is non-negative once it exceeds `-d`."""
+        found: list[Expr] = []
+        for divisor in dict.fromkeys([divisor for _, divisor in self.knowledge.multiples]):
+            rest = goal
+            for multiple, of in self.knowledge.multiples:
+                if same(of, divisor):
+                    reduced = divide(rest, multiple)[1]
+                    rest = reduced if len(reduced.atoms) < len(rest.atoms) else rest
+            rest = divide(rest, divisor)[1]
+            if not rest.atoms and rest.const >= 0:
+                found.append(merge(shift(goal, -rest.const - 1), divisor, 1))
+        return found
 
     def _candidates(self, goal: Expr) -> list[Atom]:
         """The atoms to eliminate, those of negative terms first."""

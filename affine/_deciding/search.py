@@ -163,7 +163,7 @@ class Search:
 
     def _split(self, node: _Node, sample: dict[Atom, int]) -> list[Condition]:
         """Cases that cover everything, in each of which the lemmas say more about a product."""
-        gap = unordered_pair(self.products, sample)
+        gap = unordered_pair(self.products, {atom: sample[atom] for atom in node.region.dims})
         if gap is not None and not any(way in node.rows for way in three_ways(gap)):
             return three_ways(gap)
         for product in self.products:

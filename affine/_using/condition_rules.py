@@ -26,7 +26,7 @@ from affine._values.condition import (
     with_expr,
     zero_valued,
 )
-from affine._values.expr import PRODUCT, cost_of, of_atom, same, size_of
+from affine._values.expr import MOD, PRODUCT, cost_of, of_atom, same, size_of
 from affine._values.polynomial import cofactor, common_factors, scale, shift
 
 _MAX_PARTS_IN_CONTEXT: Final = 40
@@ -56,6 +56,10 @@ def _simplify_once(c: Condition, context: Context) -> Condition:
     if c.kind == ANY:
         return negate(_conjunction(list(negate(c).parts), context))
     if c.kind == NONZERO:
+        for side in (c.expr, scale(c.expr, -1)):
+            # `x != 0` is `x >= 1`, provided `x >= 0`; a remainder reads better as it is.
+            if side.atoms[-1].kind != MOD and context.prover.nonnegative(side):
+                return _simplify_once(nonnegative(shift(side, -1)), context)
         return negate(_simplify_once(negate(c), context))
     c = with_expr(c, context.simplify(c.expr))
     if c.kind >= ALL or context.prover.proves(c):

@@ -17,6 +17,8 @@ from affine._values.condition import (
     any_of,
     eq,
     exprs_of,
+    nonnegative,
+    zero_valued,
 )
 from affine._values.expr import FLOOR, MIN, MOD, VARIABLE, Atom, Expr, ExprLike, as_expr, of_atom
 from affine._values.interning import variable
@@ -158,7 +160,9 @@ class _Reader:
                 (self._scaled(row.get_aff())[0], row.is_equality())
                 for row in piece.get_constraints()
             ]
-            options.append(all_of([eq(e, 0) if exact else e >= 0 for e, exact in rows]))
+            options.append(
+                all_of([zero_valued(e) if exact else nonnegative(e) for e, exact in rows])
+            )
         return any_of(options)
 
     def expression(self, function: Any) -> Expr:

@@ -301,8 +301,9 @@ def map_sides(c: Condition, change: Callable[[Expr], Expr]) -> Condition:
     """Like `map_exprs`, but each comparison keeps the layout in which it was written."""
     if c.kind >= ALL:
         return junction(c.kind, [map_sides(part, change) for part in c.parts])
-    left, relation, right = sides(c)
-    return compare(change(left), relation, change(right))
+    if not c.relation:
+        return with_expr(c, change(c.expr))
+    return compare(change(c.written[0]), c.relation, change(c.written[1]))
 
 
 def sides(c: Condition) -> tuple[Expr, str, Expr]:

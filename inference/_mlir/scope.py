@@ -144,8 +144,12 @@ class Scope:
         if self.loops and self.varies(need.condition.variables):
             return None
         bound = frozenset(str(loop.var) for loop in self.loops)
-        claim = any_of([~self.guard, need.condition])
-        lifted = for_all(bound, claim)
+        if need.is_limit and self.loops:
+            # A limit is far from real sizes, so it need not excuse loops that never run.
+            plain = _at_the_ends(need.condition, self.loops, excuse_empty=False)
+            if plain is not None:
+                return replace(need, condition=map_exprs(plain, _Total(self.parent).apply))
+        lifted = for_all(bound, any_of([~self.guard, need.condition]))
         if lifted is None:
             lifted = _at_the_ends(need.condition, self.loops)
         if lifted is None:
@@ -183,7 +187,9 @@ def _is_convex(c: Condition, var: Expr) -> bool:
     return c.kind in (NONNEGATIVE, ZERO_VALUED) and linear_span(c.expr, (var,), (var,)) is not None
 
 
-def _at_the_ends(c: Condition, loops: tuple[Loop, ...]) -> Condition | None:
+def _at_the_ends(
+    c: Condition, loops: tuple[Loop, ...], excuse_empty: bool = True
+) -> Condition | None:
     """A convex condition holds all through a loop when it holds at its first and last step."""
     for loop in reversed(loops):
         if str(loop.var) in c.variables:
@@ -191,5 +197,6 @@ def _at_the_ends(c: Condition, loops: tuple[Loop, ...]) -> Condition | None:
                 return None
             last = loop.lower + (loop.upper - loop.lower - 1) // loop.step * loop.step
             c = all_of([c.substitute({loop.var: end}) for end in (loop.lower, last)])
-        c = (loop.upper <= loop.lower) | c
+        if excuse_empty:
+            c = (loop.upper <= loop.lower) | c
     return c
