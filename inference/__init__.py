@@ -10,7 +10,7 @@ from inference._mlir.program import Report, check, infer
 from inference._mlir.results import Access, Conflict, Forced, FunctionReport, Opaque, ProgramValue
 from inference._pictures import Picture, draw
 from inference._rules import types as _types
-from inference._rules.chain import Inferred, check_declared
+from inference._rules.chain import Inferred
 from inference._rules.classify import (
     ContractionDims,
     ConvolutionDims,
@@ -18,6 +18,7 @@ from inference._rules.classify import (
     convolution_dims,
     transpose_permutation,
 )
+from inference._rules.declared import check_declared
 from inference._rules.domain import Domain, iteration_domain
 from inference._rules.errors import ShapeError
 from inference._rules.layout import normalize_access, normalize_memref

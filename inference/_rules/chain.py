@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeAlias, TypeVar
 
-from affine import AffineMap, Condition, ContradictionError, Expr, Facts, eq
+from affine import AffineMap, Condition, ContradictionError, Expr, Facts
 from affine._using.boxes import in_box
-from affine._using.facts import FactsLike, as_facts
+from affine._using.facts import FactsLike, as_facts, implies
 from affine._using.symbolic_bounds import names_in as names_known
 from affine._values.condition import FALSE, TRUE, all_of
 from affine._values.expr import ZERO
 from affine._values.maps import numbered_dims
-from inference._rules.errors import ShapeError
 from inference._rules.needs import Ledger, Requirement
+from inference._rules.trace import Link, Trace, Trail, extended
 from inference._rules.type_parser import as_type
-from inference._rules.types import (
-    MemRefType,
-    Shape,
-    Type,
-    formulas_of,
-    is_unknown,
-    like,
-    strided_parts,
-    with_formulas,
-)
+from inference._rules.types import MemRefType, Shape, Type, formulas_of, with_formulas
 
 _Kind = TypeVar("_Kind", bound=Type, covariant=True)
 
@@ -38,9 +28,9 @@ class Inferred(Generic[_Kind]):
     type: _Kind
     """The result, with simplified formulas."""
     source_index: AffineMap | None
-    """From an index of the result to the index in the chain's first source."""
+    """From an index of the result to the index in the chain's first source, if that is known."""
     has_source: Condition
-    """Over the dims of `source_index`: where the element comes from the source and is no padding."""
+    """Over the dims of `source_index`: where it names a real element, rather than padding."""
     reasons: tuple[Requirement, ...]
     """Each of `requires`, with the step that asked for it and why."""
     source: Type
@@ -48,6 +38,8 @@ class Inferred(Generic[_Kind]):
     facts: Facts
     """The given facts, the requirements, and that no size is negative."""
     steps: int
+    """How many rules the chain has."""
+    _trail: Trail = field(default=(), init=False, compare=False)
 
     @property
     def requires(self) -> tuple[Condition, ...]:
@@ -65,6 +57,11 @@ def _enclosed(condition: Condition) -> str:
 
 Source: TypeAlias = Type | Inferred[Type] | str
 
+_Origin: TypeAlias = Callable[[Shape], Iterable[Expr]]
+"""From an index of a step's result to the place in that step's source."""
+_IsData: TypeAlias = Callable[[Shape, Shape], Condition]
+"""From such an index and its place, whether an element of the source is there."""
+
 
 def type_of(source: Source) -> Type:
     return source.type if isinstance(source, Inferred) else as_type(source)
@@ -75,98 +72,69 @@ class Step(Ledger):
 
     def __init__(self, op: str, source: Source, facts: FactsLike) -> None:
         self.source = type_of(source)
-        self.earlier = source if isinstance(source, Inferred) else None
-        if self.earlier is None:
+        self.earlier = earlier = source if isinstance(source, Inferred) else None
+        self.first = self.source if earlier is None else earlier.source
+        self.trail = () if earlier is None else earlier._trail
+        self.before = None
+        if earlier is not None and earlier.source_index is not None:
+            self.before = Trace(earlier.source_index, earlier.has_source)
+        if earlier is None:
             super().__init__(op, facts, self.source.shape)
             return
-        known = self.earlier.facts
-        added = [c for c in as_facts(facts).conditions if c not in known.conditions]
-        super().__init__(op, known.assume(*added), (), self.earlier.reasons, self.earlier.steps)
+        added = [c for c in as_facts(facts).conditions if c not in earlier.facts.conditions]
+        super().__init__(op, earlier.facts.assume(*added), (), earlier.reasons, earlier.steps)
 
     def result(
         self,
         result: Type,
-        index: Callable[[Shape], Iterable[Expr]] | None,
-        has_source: Callable[[Shape, Shape], Condition] | None = None,
+        origin: _Origin | None,
+        is_data: _IsData | None = None,
+        *,
+        arguments: Iterable[Expr] = (),
+        is_reshape: bool = False,
     ) -> Inferred[Type]:
-        """`index` takes an index of `result` to one of this step's source; `has_source` takes both."""
+        """The chain with this step added. `arguments` are what `origin` uses besides the types."""
+        dims = numbered_dims(len(result.shape), self.names(result, *arguments))
         result = with_formulas(result, map(self.facts.simplify, formulas_of(result)))
-        first = self.source if self.earlier is None else self.earlier.source
-        before = self.earlier and self.earlier.source_index
-        source_index, real = None, TRUE
-        if index is not None and (self.earlier is None or before is not None):
-            known = (
-                *formulas_of(result),
-                *formulas_of(self.source),
-                *(before.symbols if before else ()),
-            )
-            dims = numbered_dims(
-                len(result.shape), names_known(self.facts, *known) | _layout_names(self.source)
-            )
-            source_index, real = AffineMap(dims, [0] * len(first.shape)), FALSE
-            # With no index at all, any map is right.
-            with contextlib.suppress(ContradictionError):
-                filled = [size >= 1 for size in (*result.shape, *self.source.shape)]
-                inside = self.facts.assume(*in_box(dims, result.shape), *filled)
-                place = tuple(map(inside.simplify, index(dims)))
-                real = TRUE if has_source is None else has_source(dims, place)
-                if self.earlier and before:
-                    real = all_of(
-                        [
-                            real,
-                            self.earlier.has_source.substitute(
-                                dict(zip(before.dims, place, strict=True))
-                            ),
-                        ]
-                    )
-                    place = tuple(map(inside.simplify, before(*place)))
-                source_index, real = AffineMap(dims, place), inside.simplify(real)
-        return Inferred(
-            result, source_index, real, tuple(self.reasons), first, self.facts, self.step + 1
-        )
+        index: AffineMap | None = None
+        has_source = FALSE
+        trail: Trail = ()
+        if origin is not None and (self.earlier is None or self.before is not None):
+            trace, trail = self._trace(dims, result.shape, origin, is_data, is_reshape)
+            index, has_source = trace.index, trace.has_source
+        reasons, steps = tuple(self.reasons), self.step + 1
+        chain = Inferred(result, index, has_source, reasons, self.first, self.facts, steps)
+        object.__setattr__(chain, "_trail", trail)
+        return chain
 
+    def names(self, result: Type, *arguments: Expr) -> frozenset[str]:
+        """Every variable that the chain has met, so that no dim is spelled like one."""
+        formulas = [e for each in (self.first, self.source, result) for e in formulas_of(each)]
+        for each in (self.first, self.source):
+            if isinstance(each, MemRefType) and each.layout is not None:
+                formulas += each.layout.symbols
+        formulas += [size for link in self.trail for size in link.source_shape]
+        traces = [self.before, *(each for link in self.trail for each in (link.own, link.before))]
+        symbols = [trace.symbols for trace in traces if trace is not None]
+        return names_known(self.facts, *formulas, *arguments).union(*symbols)
 
-def _layout_names(source: Type) -> frozenset[str]:
-    layout = source.layout if isinstance(source, MemRefType) else None
-    return frozenset(map(str, layout.symbols if layout else ()))
-
-
-def check_declared(
-    inferred: Source, declared: Type | str, *, facts: FactsLike = None
-) -> Inferred[Type]:
-    """Hold a declared result type against the inferred one. A `?` agrees with anything.
-
-    >>> check_declared("tensor<{n ceildiv 8}x8xf32>", "tensor<2x?xf32>").requires
-    (n >= 9, n <= 16)
-    """
-    step, stated = Step("check_declared", inferred, facts), as_type(declared)
-    found = step.source
-    if like(found, [ZERO] * len(found.shape)) != like(stated, [ZERO] * len(stated.shape)):
-        problem = (
-            f"{stated.to_mlir()} differs from the inferred {found.to_mlir()} in more than sizes"
-        )
-        raise ShapeError(step.op, problem, "match its kind, rank, element type and attributes")
-    pairs = [
-        (f"dim {at}", *pair) for at, pair in enumerate(zip(found.shape, stated.shape, strict=True))
-    ]
-    if isinstance(found, MemRefType) and isinstance(stated, MemRefType):
-        pairs += _layout_pairs(found, stated, step.op)
-    for what, formula, wanted in pairs:
-        if not is_unknown(wanted):
-            why = "{} is {}, and must equal the declared {}"
-            step.require(
-                eq(formula, wanted), why, what, formula, wanted, hint=f"declare {formula} or `?`"
-            )
-    return step.result(found, lambda index: index)
-
-
-def _layout_pairs(found: MemRefType, stated: MemRefType, op: str) -> list[tuple[str, Expr, Expr]]:
-    if found.layout == stated.layout and (
-        found.layout or (found.is_identity and stated.is_identity)
-    ):
-        return []
-    if stated.is_identity:
-        stated = MemRefType(found.shape, found.element)
-    (strides, offset), (wanted, start) = strided_parts(found, op), strided_parts(stated, op)
-    pairs = [(f"stride {at}", *pair) for at, pair in enumerate(zip(strides, wanted, strict=True))]
-    return [*pairs, ("the offset", offset, start)]
+    def _trace(
+        self, dims: Shape, shape: Shape, origin: _Origin, is_data: _IsData | None, is_reshape: bool
+    ) -> tuple[Trace, Trail]:
+        indexed = [*in_box(dims, shape), *(size >= 1 for size in shape)]
+        filled = [size >= 1 for size in self.source.shape]
+        try:
+            inside = self.facts.assume(*indexed, *filled)
+        except ContradictionError:  # with no element, any map is right
+            return Trace(AffineMap(dims, [ZERO] * len(self.first.shape)), FALSE), ()
+        place = tuple(map(inside.simplify, origin(dims)))
+        has_source, guards = TRUE, []
+        if is_data is not None:
+            has_source = inside.simplify(is_data(dims, place))
+            # A step that adds places may have some even where its source is empty.
+            known = self.facts.assume(*indexed)
+            guards = [c for c in filled if not implies(known, ~has_source | c)]
+        own = Trace(AffineMap(dims, place), all_of([*guards, has_source]))
+        link = Link(self.source.shape, own, self.before, is_reshape)
+        trace, trail = extended(() if guards else self.trail, link, shape, inside)
+        return Trace(trace.index, all_of([*guards, trace.has_source])), trail

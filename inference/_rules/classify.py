@@ -6,10 +6,9 @@ import dataclasses
 from dataclasses import dataclass
 
 from affine import AffineMap, Expr
-from affine._values.polynomial import cofactor
 from inference._rules.errors import ShapeError
 from inference._rules.indexing import Maps, maps_of
-from inference._rules.types import names_in
+from inference._rules.types import linear_parts
 
 _Loops = tuple[int, ...]
 
@@ -60,9 +59,7 @@ class ConvolutionDims(_Roles):
 def _operand_maps(op: str, maps: Maps, roles: tuple[str, ...]) -> list[AffineMap]:
     given = maps_of(op, maps)
     if len(given) != len(roles):
-        raise ShapeError(
-            op, f"there are {len(given)} maps, but it takes {len(roles)}: {', '.join(roles)}"
-        )
+        raise ShapeError(op, f"it takes {len(roles)} maps ({', '.join(roles)}), not {len(given)}")
     return given
 
 
@@ -82,12 +79,9 @@ def _sorted_roles(
 ) -> list[_Loops]:
     for loop, dim in enumerate(dims):
         if not any(loop in role for role in roles):
-            users = " and the ".join(name for name, loops in uses.items() if loop in loops)
-            raise ShapeError(
-                op,
-                f"the loop `{dim}` has no role: "
-                + (f"only the {users} use it" if users else "no operand uses it"),
-            )
+            users = [f"the {name}" for name, loops in uses.items() if loop in loops]
+            found = f"it is only in {' and '.join(users)}" if users else "no operand uses it"
+            raise ShapeError(op, f"the loop `{dim}` has no role: {found}")
     return [tuple(sorted(role)) for role in roles]
 
 
@@ -112,14 +106,10 @@ def _plain(e: Expr) -> int | Expr:
 
 
 def _slopes(op: str, subscript: Expr, dims: tuple[Expr, ...]) -> dict[int, Expr]:
-    slopes, rest = {}, subscript
-    for loop, dim in enumerate(dims):
-        slope, rest = cofactor(rest, dim.atoms[0])
-        if slope != 0:
-            slopes[loop] = slope
-    if names_in([rest, *slopes.values()]) & names_in(dims):
+    parts = linear_parts(subscript, dims)
+    if parts is None:
         raise ShapeError(op, f"the image's subscript `{subscript}` is not linear in the loops")
-    return slopes
+    return {loop: slope for loop, slope in enumerate(parts[0]) if slope != 0}
 
 
 def convolution_dims(maps: Maps) -> ConvolutionDims:
@@ -148,10 +138,8 @@ def convolution_dims(maps: Maps) -> ConvolutionDims:
         elif len(slopes) == 1 and outer and slopes[outer[0]] != 1:
             windows[outer[0]] = None, _plain(slopes[outer[0]]), 1
         else:
-            raise ShapeError(
-                op,
-                f"the image's subscript `{subscript}` does not pair one output loop with one filter loop",
-            )
+            problem = "does not pair one output loop with one filter loop"
+            raise ShapeError(op, f"the image's subscript `{subscript}` {problem}")
     if not windows:
         hint = "try contraction_dims"
         raise ShapeError(

@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from affine import AffineMap, Condition, Expr, eq, maximum, minimum
+from affine import AffineMap, Condition, Expr, eq, minimum
 from affine._using.boxes import Box
 from affine._using.facts import FactsLike, as_facts, implies
-from affine._values.expr import ONE, ExprLike
+from affine._values.expr import ExprLike
 from affine._values.polynomial import cofactor
 from affine._values.traverse import symbolic_divisors
 from inference._rules.chain import Inferred, Source, type_of
-from inference._rules.coverage import linear_span, stays_within
+from inference._rules.coverage import extent, linear_span, stays_within
 from inference._rules.errors import ShapeError
 from inference._rules.indexing import Maps, maps_of
 from inference._rules.needs import Ledger, Needs, Requirement, check_count
 from inference._rules.types import MemRefType, Shape, TensorType, as_shape, names_in
 
 Operand = Source | Iterable[ExprLike]
+
+WINDOW = "the subscript {} of operand {} must stay within the size {} of dim {}"
+_SHARED_LOOP = (
+    "sharing a loop, the size {} (dim {} of operand {}) must equal {} (dim {} of operand {})"
+)
 
 
 @dataclass(frozen=True)
@@ -47,22 +52,13 @@ def bare_sizes(
         for dim, (loop, size) in enumerate(zip(loops, shape, strict=True)):
             if loop is None:
                 continue
-            seen = first.setdefault(loop, (size, operand, dim))
+            here = size, dim, operand
+            seen = first.setdefault(loop, here)
             if seen[0] is not size and seen[0] != size:
-                why = "dim {} of operand {} (size {}) and dim {} of operand {} (size {}) share a loop, so must be equal"
-                needs.require(
-                    eq(size, seen[0]),
-                    why,
-                    dim,
-                    operand,
-                    size,
-                    seen[2],
-                    seen[1],
-                    seen[0],
-                    hint="broadcast, pad or slice one of them",
-                )
+                hint = "broadcast, pad or slice one of them"
+                needs.require(eq(size, seen[0]), _SHARED_LOOP, *here, *seen, hint=hint)
                 if not size.atoms:
-                    first[loop] = size, operand, dim
+                    first[loop] = here
     return {loop: seen[0] for loop, seen in first.items()}
 
 
@@ -74,9 +70,6 @@ def windows(
         for dim, loop in enumerate(indexing.dim_positions):
             if loop is None:
                 yield operand, dim, indexing.results[dim], shape[dim]
-
-
-WINDOW = "the subscript {} of operand {} must stay within the size {} of dim {}"
 
 
 def _require_windows(
@@ -159,35 +152,34 @@ def iteration_domain(maps: Maps, operands: Iterable[Operand], *, facts: FactsLik
     )
 
 
+def _room(
+    dim: Expr, subscript: Expr, size: Expr, known: dict[Expr, Expr], dims: Shape, needs: Needs
+) -> Expr | None:
+    """How many steps of `dim` keep the subscript within `size`, if its other loops are `known`."""
+    stride, rest = cofactor(subscript, dim.atoms[0])
+    span = linear_span(rest, tuple(known), tuple(known.values()))
+    if stride == 0 or span is None or names_in([stride, *span]) & names_in(dims):
+        return None
+    if implies(needs.facts, stride <= -1):
+        return span[0] // -stride + 1
+    needs.require(stride >= 1, "the stride {} of the loop {} must be positive", stride, dim)
+    return (size - 1 - span[1]) // stride + 1
+
+
 def _fit_one_loop(
     maps: Sequence[AffineMap], shapes: Sequence[Shape], known: dict[int, Expr], needs: Needs
 ) -> bool:
     """Size one more loop: the number of steps that every window on it has room for."""
     dims = maps[0].dims if maps else ()
+    sized = {dims[loop]: size for loop, size in known.items()}
     for loop, dim in enumerate(dims):
-        counts = []
-        others = names_in(d for at, d in enumerate(dims) if at not in known)
-        for _, _, subscript, size in () if loop in known else windows(maps, shapes):
-            stride, rest = cofactor(subscript, dim.atoms[0])
-            span = linear_span(rest, dims, tuple(known.get(at, ONE) for at in range(len(dims))))
-            if (
-                stride != 0
-                and span is not None
-                and not (rest.variables & others or stride.variables & names_in(dims))
-            ):
-                if implies(needs.facts, stride <= -1):
-                    counts.append(span[0] // -stride + 1)
-                else:
-                    needs.require(
-                        stride >= 1, "the stride {} of the loop {} must be positive", stride, dim
-                    )
-                    counts.append((size - 1 - span[1]) // stride + 1)
-        if counts:
-            known[loop] = needs.facts.simplify(minimum(*counts))
-            why = "the loop {} has room for {} steps, which must not be negative"
-            needs.require(
-                known[loop] >= 0, why, dim, known[loop], hint="pad the input or shrink the window"
-            )
+        if loop in known:
+            continue
+        rooms = [_room(dim, e, size, sized, dims, needs) for *_, e, size in windows(maps, shapes)]
+        if counts := [count for count in rooms if count is not None]:
+            known[loop] = count = needs.facts.simplify(minimum(*counts))
+            why = "the number of steps that fit the loop {}, {}, must not be negative"
+            needs.require(count >= 0, why, dim, count, hint="pad the input or shrink the window")
             return True
     return False
 
@@ -195,6 +187,6 @@ def _fit_one_loop(
 def _touched_shape(output: AffineMap, sizes: Shape, needs: Needs) -> Shape:
     box = Box(output, sizes, needs.facts)
     return tuple(
-        sizes[loop] if loop is not None else maximum(0, box.span(result)[1] + 1)
+        extent(box, result) if loop is None else sizes[loop]
         for result, loop in zip(box.map.results, output.dim_positions, strict=True)
     )

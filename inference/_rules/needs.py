@@ -8,7 +8,7 @@ from typing import Protocol
 
 from affine import Condition, ContradictionError, Expr, Facts
 from affine._using.facts import FactsLike, as_facts, implies
-from affine._values.condition import any_of, conjuncts, is_false, is_true
+from affine._values.condition import any_of, conjuncts, is_false, is_true, written_exprs
 from affine._values.expr import as_int
 from inference._rules.errors import ShapeError
 
@@ -34,7 +34,11 @@ class Requirement:
 
 
 class Needs(Protocol):
-    """How a rule states conditions. `why` is a format string, filled only if it is shown."""
+    """How a rule states conditions.
+
+    `why` is a format string, filled only if it is shown. It says what is needed, and may go on
+    after a semicolon with what was found.
+    """
 
     @property
     def op(self) -> str: ...
@@ -80,13 +84,20 @@ class Ledger:
         try:
             self.facts = self.facts.assume(plain)
         except ContradictionError:
-            if not exact:
-                problem = f"{text}, and no way was found to prove that"
-                raise ShapeError(self.op, problem, hint) from None
-            raise ShapeError(self.op, f"{text}, {self._never(condition)}", hint) from None
-        self.reasons += [
-            Requirement(part, self.op, text, self.step, exact=exact) for part in conjuncts(plain)
-        ]
+            verdict = self._never(condition) if exact else "which could not be proved"
+            needed, semicolon, found = text.partition("; ")
+            raise ShapeError(self.op, f"{needed}, {verdict}{semicolon}{found}", hint) from None
+        for part in conjuncts(plain):
+            self._record(Requirement(part, self.op, text, self.step, exact=exact))
+
+    def _record(self, new: Requirement) -> None:
+        """Add a requirement. It takes the place of a weaker one of this step, such as `n >= 0`."""
+        for at, old in enumerate(self.reasons):
+            is_own = (old.step, old.op) == (new.step, new.op) and old.exact
+            if is_own and _covers(new.condition, old.condition):
+                self.reasons[at] = new
+                return
+        self.reasons.append(new)
 
     def _never(self, condition: Condition) -> str:
         if not is_false(condition):
@@ -97,6 +108,12 @@ class Ledger:
                 if others:
                     return f"which can never hold given {' and '.join(others)}"
         return "which can never hold"
+
+
+def _covers(strong: Condition, weak: Condition) -> bool:
+    # A symbolic division must stay behind the requirement that makes its divisor positive.
+    is_movable = all(e.is_affine for e in written_exprs(strong))
+    return is_movable and strong.variables == weak.variables and implies(Facts(strong), weak)
 
 
 def plainest(condition: Condition, facts: Facts) -> Condition:
@@ -136,4 +153,6 @@ def permutation_of(op: str, what: str, values: Iterable[int], rank: int) -> tupl
 
 def check_count(op: str, what: str, found: int, wanted: int, of: str) -> None:
     if found != wanted:
-        raise ShapeError(op, f"there are {found} {what} for {wanted} {of}", "give one for each")
+        raise ShapeError(
+            op, f"the number of {what} is {found}, but must equal the number of {of}, {wanted}"
+        )

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Number
 
 from affine import Condition, eq, ne
 from affine._using.facts import FactsLike, implies
 from affine._values.condition import all_of, any_of
-from affine._values.expr import ZERO, ExprLike
+from affine._values.expr import ZERO, ExprLike, as_int
 from inference._rules.chain import Inferred, Source, Step
 from inference._rules.errors import ShapeError
 from inference._rules.needs import Needs, check_count, permutation_of, positions
@@ -33,7 +34,8 @@ def packing_of(
     tiled, sizes = positions(needs.op, "inner_dims_pos", dims, rank), as_shape(tiles, "inner_tiles")
     check_count(needs.op, "inner_tiles", len(sizes), len(tiled), "inner_dims_pos")
     for dim, tile in zip(tiled, sizes, strict=True):
-        needs.require(tile >= 1, "the tile {} of dim {} must be positive", tile, dim)
+        why = "the tile {} of dim {} must be positive"
+        needs.require(tile >= 1, why, tile, dim, hint="leave a whole dim out of inner_dims_pos")
     outer = permutation_of(needs.op, "outer_dims_perm", tuple(order) or range(rank), rank)
     return Packing(tiled, sizes, outer)
 
@@ -48,7 +50,7 @@ def unpacking_of(
     tiled = tuple(dims)
     if 2 * len(tiled) > len(packed):
         problem = (
-            f"{len(tiled)} tiled dims need a rank of {2 * len(tiled)}, but it is {len(packed)}"
+            f"inner_dims_pos needs a rank of at least {2 * len(tiled)}, but it is {len(packed)}"
         )
         raise ShapeError(needs.op, problem)
     return packing_of(needs, len(packed) - len(tiled), tiled, tiles, order)
@@ -70,15 +72,9 @@ def unpacked_shape(packed: Shape, packing: Packing, wanted: Shape | None, needs:
     """`wanted`, checked to pack to `packed`; or the largest shape that does."""
     rank = len(packing.order)
     for at, tile in enumerate(packing.tiles):
+        dim, size = rank + at, packed[rank + at]
         why = "the size {} of inner dim {} must equal its tile {}"
-        needs.require(
-            eq(packed[rank + at], tile),
-            why,
-            packed[rank + at],
-            rank + at,
-            tile,
-            hint="use the tiles of the pack",
-        )
+        needs.require(eq(size, tile), why, size, dim, tile, hint="use the tiles of the pack")
     outer = packing.unpermuted(packed)
     tiles = dict(zip(packing.dims, packing.tiles, strict=True))
     if wanted is None:
@@ -90,7 +86,7 @@ def unpacked_shape(packed: Shape, packing: Packing, wanted: Shape | None, needs:
             why = "dim {} is not tiled, so its size {} must equal the packed size {}"
             needs.require(eq(size, count), why, dim, size, count)
         else:
-            why = "the size {} of dim {} must fill exactly {} tiles of {}, the last perhaps in part"
+            why = "the size {} of dim {} must take up exactly {} tiles of {}"
             hint = "unpack drops less than one tile; cut more with extract_slice"
             needs.require(
                 eq(size.ceildiv(tiles[dim]), count), why, size, dim, count, tiles[dim], hint=hint
@@ -116,6 +112,8 @@ def pack(
     """
     step = Step("pack", source, facts)
     shape, element = step.source.shape, step.source.element
+    if isinstance(padding, Number) and not isinstance(padding, bool):
+        raise TypeError("padding is a bool or the padding value's type, not the value itself")
     if isinstance(padding, str) and padding != element:
         raise ShapeError("pack", f"the padding value is {padding}, but the elements are {element}")
     packing = packing_of(step, len(shape), inner_dims_pos, inner_tiles, outer_dims_perm)
@@ -156,9 +154,8 @@ def unpack(
         outer = (index[dim] // tiles.get(dim, 1) for dim in packing.order)
         return (*outer, *(index[dim] % tile for dim, tile in tiles.items()))
 
-    return step.result(
-        like(step.source, unpacked_shape(step.source.shape, packing, wanted, step)), origin
-    )
+    result = like(step.source, unpacked_shape(step.source.shape, packing, wanted, step))
+    return step.result(result, origin, arguments=packing.tiles)
 
 
 def pack_padding(
@@ -225,10 +222,8 @@ def is_like_pad(packed: Source, inner_dims_pos: Iterable[int], *, facts: FactsLi
     """Whether it is proved that the pack to this type only pads, and so its unpack only cuts:
     every outer size is 1, and the tiles keep the order of their dims."""
     step, packing = _packed("is_like_pad", packed, inner_dims_pos, (), facts)
-    rank, is_one = (
-        len(packing.order),
-        [implies(step.facts, eq(size, 1)) for size in step.source.shape],
-    )
+    rank = len(packing.order)
+    is_one = [implies(step.facts, eq(size, 1)) for size in step.source.shape]
     moved = [dim for dim, unit in zip(packing.dims, is_one[rank:], strict=True) if not unit]
     return all(is_one[:rank]) and moved == sorted(moved)
 
@@ -247,13 +242,14 @@ def transpose_packing(
     ((1, 0), (2, 4), (1, 0))
     """
     op = "transpose_packing"
-    dims, tiles = tuple(inner_dims_pos), as_shape(inner_tiles, "inner_tiles")
+    dims, tiles = tuple(map(as_int, inner_dims_pos)), as_shape(inner_tiles, "inner_tiles")
     order, outer = tuple(outer_dims_perm), tuple(outer_perm)
     check_count(op, "inner_tiles", len(tiles), len(dims), "inner_dims_pos")
     inner = permutation_of(op, "inner_perm", tuple(inner_perm) or range(len(dims)), len(dims))
     rank = len(order or outer)
     order = permutation_of(op, "outer_dims_perm", order or range(rank), rank)
     outer = permutation_of(op, "outer_perm", outer or range(rank), rank)
+    positions(op, "inner_dims_pos", dims, rank or max(dims, default=0) + 1)
     return (
         tuple(dims[i] for i in inner),
         tuple(tiles[i] for i in inner),

@@ -20,6 +20,7 @@ from inference._rules.types import (
     Type,
     as_shape,
     dot,
+    entries,
     like,
     product,
     row_major,
@@ -33,11 +34,8 @@ def groups_of(op: str, groups: Iterable[Iterable[int]], rank: int) -> Groups:
     """Groups that, joined, count from 0 to `rank`. With no group, every dim must be 1."""
     checked = tuple(tuple(map(as_int, group)) for group in groups)
     if () in checked:
-        raise ShapeError(
-            op,
-            f"group {checked.index(())} is empty",
-            "a new dim of size 1 joins a neighbour's group",
-        )
+        hint = "a new dim of size 1 joins a neighbour's group"
+        raise ShapeError(op, f"group {checked.index(())} is empty", hint)
     listed = [dim for group in checked for dim in group]
     if checked and listed != list(range(rank)):
         problem = f"the groups list the dims {listed}, but must list 0 to {rank - 1} in order"
@@ -88,18 +86,12 @@ def collapsed_type(source: Type, groups: Groups, needs: Needs) -> Type:
         return like(source, sizes)
     strides, offset = strided_parts(source, needs.op)
     for group in groups:
-        why = "dims {} have sizes {} and strides {}, and must be contiguous"
-        parts = [shape[dim] for dim in group], [strides[dim] for dim in group]
-        needs.require(
-            contiguity(shape, strides, group),
-            why,
-            list(group),
-            *parts,
-            hint="copy to a dense buffer first",
-        )
-    return like(
-        source, sizes, [_group_stride(shape, strides, group, needs) for group in groups], offset
-    )
+        why = "dims {}, with sizes {} and strides {}, must be contiguous"
+        shown = list(group), [shape[dim] for dim in group], [strides[dim] for dim in group]
+        hint = "copy to a dense buffer first"
+        needs.require(contiguity(shape, strides, group), why, *shown, hint=hint)
+    steps = [_group_stride(shape, strides, group, needs) for group in groups]
+    return like(source, sizes, steps, offset)
 
 
 def _group_sizes(whole: Expr, at: int, given: list[Expr | None], needs: Needs) -> list[Expr]:
@@ -113,14 +105,8 @@ def _group_sizes(whole: Expr, at: int, given: list[Expr | None], needs: Needs) -
     rest = product(known)
     if len(known) == len(given):
         why = "the sizes {} of group {} must multiply to {}"
-        needs.require(
-            eq(rest, whole),
-            why,
-            known,
-            at,
-            whole,
-            hint="leave one of them None to have it inferred",
-        )
+        hint = "leave one of them None to have it inferred"
+        needs.require(eq(rest, whole), why, known, at, whole, hint=hint)
         return known
     why = "to infer a size of group {}, its other sizes {} must be positive"
     needs.require(all_of([size >= 1 for size in known]), why, at, known, hint="give every size")
@@ -151,6 +137,12 @@ def expanded_type(
     return like(source, sizes, steps if groups else [ONE] * len(sizes), offset)
 
 
+def _without_unit_stride(source: Type) -> Type:
+    """MLIR's reshapes read `strided<[1]>` as no layout, and want none on their result."""
+    is_dense = isinstance(source, MemRefType) and (source.strides, source.offset) == ((ONE,), ZERO)
+    return like(source, source.shape) if is_dense else source
+
+
 def delinearized(index: Expr, sizes: Sequence[Expr]) -> list[Expr]:
     """The digits of `index`. The first size is not used: the top digit takes what is left."""
     digits = []
@@ -163,7 +155,7 @@ def delinearized(index: Expr, sizes: Sequence[Expr]) -> list[Expr]:
 def collapse(
     source: Source, groups: Iterable[Iterable[int]], *, facts: FactsLike = None
 ) -> Inferred[Type]:
-    """Join each group of neighbouring dims. On a strided memref, `requires` says when that is a view.
+    """Join each group of neighbouring dims. For a memref, `requires` says when that is a view.
 
     >>> collapse("memref<{b}x{s}xf32, strided<[{p}, 1]>>", [[0, 1]], facts="b >= 2 and s >= 2")
     Inferred(memref<{b * s}xf32, strided<[1]>> if p == s)
@@ -179,7 +171,8 @@ def collapse(
         )
         return [digit for part in parts for digit in part] or [ZERO] * len(shape)
 
-    return step.result(collapsed_type(step.source, checked, step), origin)
+    result = collapsed_type(_without_unit_stride(step.source), checked, step)
+    return step.result(result, origin, is_reshape=True)
 
 
 def expand(
@@ -195,15 +188,15 @@ def expand(
     Inferred(tensor<{n floordiv 4}x4xf32> if n mod 4 == 0)
     """
     step = Step("expand", source, facts)
-    wanted = [None if size is None else as_expr(size) for size in shape]
+    wanted = [None if size is None else as_expr(size) for size in entries(shape, "shape")]
     checked = groups_of("expand", groups, len(wanted))
-    result = expanded_type(step.source, checked, wanted, step)
+    result = expanded_type(_without_unit_stride(step.source), checked, wanted, step)
 
     def origin(index: Shape) -> list[Expr]:
         spans = [slice(group[0], group[-1] + 1) for group in checked]
         return [dot(index[span], row_major(result.shape[span])) for span in spans]
 
-    return step.result(result, origin)
+    return step.result(result, origin, is_reshape=True)
 
 
 def collapse_is_view(
@@ -213,6 +206,8 @@ def collapse_is_view(
     step = Step("collapse_is_view", source, facts)
     shape = step.source.shape
     checked = groups_of(step.op, groups, len(shape))
+    if not checked:
+        _require_units(shape, step)
     if not isinstance(step.source, MemRefType) or step.source.is_identity:
         return Verdict(True)
     strides = strided_parts(step.source, step.op)[0]

@@ -1,11 +1,11 @@
-"""Tiles a structured operation: the loops over tile origins, and the slice that each operand gives."""
+"""Tiles a structured operation: the loops over tile origins, and each operand's slice."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from affine import AffineMap, Condition, ContradictionError, Expr, Facts, Loop, eq, minimum
+from affine import AffineMap, Condition, ContradictionError, Expr, Facts, Loop, eq, maximum, minimum
 from affine._using.boxes import Box
 from affine._using.facts import FactsLike, as_facts, implies
 from affine._using.loops import membership
@@ -42,7 +42,7 @@ class Slice:
 
 @dataclass(frozen=True)
 class Tiling:
-    """`loops` run over tile origins, one per tiled loop; all else is a formula of their variables."""
+    """`loops` run over tile origins, one per tiled loop. All else is a formula of those origins."""
 
     loops: tuple[Loop, ...]
     slices: tuple[Slice, ...]
@@ -62,20 +62,39 @@ class Tiling:
         return tuple(reason.condition for reason in self.reasons)
 
 
+def _window(subscript: Expr, dims: Shape, sizes: Shape, inside: Facts) -> tuple[Expr, Expr, Expr]:
+    """The offset and size of what a subscript reads in one tile, and the subscript within that."""
+    used = {d: n for d, n in zip(dims, sizes, strict=True) if str(d) in subscript.variables}
+    box = Box(AffineMap(used, [subscript]), used.values(), inside)
+    if box.inside is None:
+        return ZERO, ZERO, ZERO
+    low, high = box.span(subscript)
+    size = inside.simplify(high - low + 1)
+    # The span is that of a box with elements, but a loop that is left whole may have none.
+    if not all(implies(inside, n >= 1) for n in used.values()):
+        size = inside.simplify(maximum(size, 0))
+    return low, size, box.inside.simplify(subscript - low)
+
+
 def _slice_of(indexing: AffineMap, offsets: Shape, sizes: Shape, inside: Facts) -> Slice:
     dims = indexing.dims
-    shifted = AffineMap(dims, indexing(*(o + j for o, j in zip(offsets, dims, strict=True))))
-    box = Box(shifted, sizes, inside)
-    if box.inside is None:
-        nothing = (ZERO,) * len(shifted.results)
-        return Slice(nothing, nothing, AffineMap(dims, nothing), (0,) * len(nothing))
-    spans = [box.span(result) for result in box.map.results]
-    extents = tuple(inside.simplify(high - low + 1) for low, high in spans)
-    local = [
-        box.inside.simplify(e - low) for e, (low, _) in zip(box.map.results, spans, strict=True)
-    ]
+    shifted = indexing(*(o + j for o, j in zip(offsets, dims, strict=True)))
+    windows = [_window(subscript, dims, sizes, inside) for subscript in shifted]
+    starts, extents, local = (tuple(window[part] for window in windows) for part in range(3))
     bounds = tuple(inside.bounds(extent)[1] for extent in extents)
-    return Slice(tuple(low for low, _ in spans), extents, AffineMap(box.map.dims, local), bounds)
+    return Slice(starts, extents, AffineMap(dims, local), bounds)
+
+
+def _origin_names(chosen: list[str] | None, dims: list[Expr], taken: frozenset[str]) -> list[str]:
+    if chosen is None:
+        chosen = []
+        for dim in dims:
+            chosen.append(fresh_name(f"{str(dim).rstrip('_')}_0", taken.union(chosen)))
+    check_count("tile", "origins", len(chosen), len(dims), "tiled loops")
+    for at, name in enumerate(chosen):
+        if name in taken or name in chosen[:at]:
+            raise ShapeError("tile", f"the origin `{name}` is a name in use", "choose a new name")
+    return chosen
 
 
 def tile(
@@ -88,39 +107,32 @@ def tile(
 ) -> Tiling:
     """Tile the loops; a tile size of 0 leaves its loop whole. `origins` names the new loops.
 
+    Where a whole loop has size 0 the tile reads nothing: its slices then have no negative size,
+    but a window on that loop need not be empty.
+
     >>> tiling = tile("(h * 2 + p),p->h", ["n", 3], [8, 0], origins=["i"])
     >>> tiling.slices[0].offsets, tiling.slices[0].sizes
     ((i * 2,), (min(8, n - i) * 2 + 1,))
     """
     extents, tiles = as_shape(loop_sizes, "loop_sizes"), as_shape(tile_sizes, "tile_sizes")
     ledger = Ledger("tile", facts, extents)
-    names = None if origins is None else [name_of(origin) for origin in origins]
+    chosen = None if origins is None else [name_of(origin) for origin in origins]
     taken = names_known(ledger.facts, *extents, *tiles)
-    indexing = maps_of("tile", maps, taken | set(names or ()))
+    indexing = maps_of("tile", maps, taken | set(chosen or ()))
     dims = indexing[0].dims
     taken |= names_in(v for each in indexing for v in each.dims + each.symbols)
     check_count("tile", "loop_sizes", len(extents), len(dims), "loops")
     check_count("tile", "tile_sizes", len(tiles), len(dims), "loops")
     require_divisors(indexing, ledger)
     tiled = [at for at, size in enumerate(tiles) if not implies(ledger.facts, eq(size, 0))]
-    names = [fresh_name(f"{dims[at]}_0", taken) for at in tiled] if names is None else names
-    check_count("tile", "origins", len(names), len(tiled), "tiled loops")
-    if len(set(names) - taken) != len(names):
-        raise ShapeError(
-            "tile", f"the origins {names} repeat a name that is in use", "choose new names"
-        )
+    names = _origin_names(chosen, [dims[at] for at in tiled], taken)
     for dim, extent in zip(dims, extents, strict=True):
         ledger.require(extent >= 0, "the size {} of the loop {} must not be negative", extent, dim)
     loops, offsets, sizes = [], [ZERO] * len(dims), list(extents)
     for at, name in zip(tiled, names, strict=True):
         why = "the tile size {} of the loop {} must be positive"
-        ledger.require(
-            tiles[at] >= 1,
-            why,
-            tiles[at],
-            dims[at],
-            hint="use the constant 0 to leave a loop whole",
-        )
+        hint = "use the constant 0 to leave a loop whole"
+        ledger.require(tiles[at] >= 1, why, tiles[at], dims[at], hint=hint)
         offsets[at] = variable(name)
         sizes[at] = minimum(tiles[at], extents[at] - offsets[at])
         loops.append(Loop(name, 0, extents[at], tiles[at]))

@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from affine import AffineMap, Expr, total
 from affine._values.expr import ONE, ZERO, ExprLike, as_expr
@@ -17,6 +17,7 @@ from inference._rules.errors import ShapeError
 
 Shape: TypeAlias = tuple[Expr, ...]
 
+_Entry = TypeVar("_Entry")
 _UNKNOWN = re.compile(r"_q(\d{1,18})")
 
 
@@ -48,10 +49,15 @@ def is_unknown(e: Expr) -> bool:
     return bool(_UNKNOWN.fullmatch(str(e)))
 
 
-def as_shape(sizes: Iterable[ExprLike], what: str = "sizes") -> Shape:
-    if isinstance(sizes, str):
+def entries(values: Iterable[_Entry], what: str) -> Iterable[_Entry]:
+    """Guards against one text, which would pass as a sequence of letters."""
+    if isinstance(values, str | bytes):
         raise TypeError(f"{what} must be a sequence of expressions, not one text")
-    return tuple(map(as_expr, sizes))
+    return values
+
+
+def as_shape(sizes: Iterable[ExprLike], what: str = "sizes") -> Shape:
+    return tuple(map(as_expr, entries(sizes, what)))
 
 
 def product(sizes: Iterable[Expr]) -> Expr:
@@ -116,6 +122,8 @@ class TensorType:
     def __init__(
         self, shape: Iterable[ExprLike], element: str, encoding: str | None = None
     ) -> None:
+        if not isinstance(encoding, str | None):
+            raise TypeError(f"an encoding is MLIR's text, not {type(encoding).__name__}")
         object.__setattr__(self, "shape", _checked_shape("tensor", shape, element))
         object.__setattr__(self, "element", element)
         object.__setattr__(self, "encoding", encoding)
@@ -173,7 +181,7 @@ class MemRefType:
         if given is not None and given.is_identity:
             given = None
         elif given is not None:
-            steps, start = _linear_parts(given)
+            steps, start = _strided_form(given) or (None, None)
         UNKNOWNS.reserve(names_in([*(steps or ()), ZERO if start is None else start]))
         space = None if memory_space is None or str(memory_space) == "0" else str(memory_space)
         values = (sizes, element, steps, start, given, space, given is None and not is_strided)
@@ -199,16 +207,17 @@ class MemRefType:
 Type: TypeAlias = TensorType | MemRefType
 
 
-def _linear_parts(layout: AffineMap) -> tuple[Shape | None, Expr | None]:
-    if len(layout.results) != 1:
-        return None, None
-    strides, rest = [], layout.results[0]
-    for dim in layout.dims:
-        stride, rest = cofactor(rest, dim.atoms[0])
-        strides.append(total([stride]))
-    if names_in([*strides, rest]) & names_in(layout.dims):
-        return None, None
-    return tuple(strides), rest
+def linear_parts(e: Expr, dims: Shape) -> tuple[Shape, Expr] | None:
+    """The slope along each dim and the value at the origin, if `e` is linear in the dims."""
+    slopes = []
+    for dim in dims:
+        slope, e = cofactor(e, dim.atoms[0])
+        slopes.append(total([slope]))
+    return None if names_in([*slopes, e]) & names_in(dims) else (tuple(slopes), e)
+
+
+def _strided_form(layout: AffineMap) -> tuple[Shape, Expr] | None:
+    return linear_parts(layout.results[0], layout.dims) if len(layout.results) == 1 else None
 
 
 def strided_parts(source: MemRefType, op: str) -> tuple[Shape, Expr]:

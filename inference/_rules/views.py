@@ -40,7 +40,7 @@ def slice_fits(extent: Expr, offset: Expr, size: Expr, step: Expr) -> Condition:
     ends = offset, offset + (size - 1) * step
     if not step.atoms:
         low, high = ends if step.const >= 0 else ends[::-1]
-        inside = [low >= 0, high < extent]
+        inside = [low >= 0, high + 1 <= extent]
     else:
         inside = [c for end in ends for c in (end >= 0, end < extent)]
     return (size >= 0) & ((size <= 0) | all_of(inside))
@@ -82,15 +82,15 @@ def extract_slice(
     dropped = positions(step.op, "drop", drop, rank)
     for dim, parts in enumerate(zip(shape, starts, counts, gaps, strict=True)):
         why = "the slice of dim {0} (offset {2}, size {3}, step {4}) must lie within its size {1}"
-        step.require(slice_fits(*parts), why, dim, *parts, hint="clamp the size with minimum")
+        step.require(slice_fits(*parts), why, dim, *parts, hint="move the offset or cut the size")
         if dim in dropped:
-            step.require(
-                eq(counts[dim], 1), "the size {} of the dropped dim {} must be 1", counts[dim], dim
-            )
+            why = "the size {} of the dropped dim {} must be 1"
+            step.require(eq(counts[dim], 1), why, counts[dim], dim)
     kept = [dim for dim in range(rank) if dim not in dropped]
 
     def origin(index: Shape) -> list[Expr]:
         local = dict(zip(kept, index, strict=True))
         return [starts[dim] + local.get(dim, ZERO) * gaps[dim] for dim in range(rank)]
 
-    return step.result(sliced_type(step.source, starts, counts, gaps, kept, step.op), origin)
+    result = sliced_type(step.source, starts, counts, gaps, kept, step.op)
+    return step.result(result, origin, arguments=starts + gaps)

@@ -1,0 +1,64 @@
+"""Holds a declared result type against the inferred one."""
+
+from __future__ import annotations
+
+from affine import Expr, eq
+from affine._using.facts import FactsLike
+from inference._rules.chain import Inferred, Source, Step
+from inference._rules.errors import ShapeError
+from inference._rules.type_parser import as_type
+from inference._rules.types import MemRefType, TensorType, Type, is_unknown, row_major
+
+
+def _attributes(source: Type) -> dict[str, object]:
+    common = {"rank": len(source.shape), "element type": source.element}
+    if isinstance(source, TensorType):
+        return {"kind": "tensor", **common, "encoding": source.encoding or "none"}
+    layout = source.layout if source.strides is None else "strided"
+    space = source.memory_space or "the default"
+    return {"kind": "memref", **common, "memory space": space, "layout": layout}
+
+
+def _check_attributes(found: Type, stated: Type, op: str) -> None:
+    wanted = _attributes(stated)
+    for what, value in _attributes(found).items():
+        if value != wanted[what]:
+            problem = f"the {what} is {value}, but is declared as {wanted[what]}"
+            raise ShapeError(op, problem, f"declare {found.to_mlir()}")
+
+
+def _formula_pairs(found: Type, stated: Type) -> list[tuple[str, Expr, Expr]]:
+    """The name, inferred formula and declared formula of each size and stride, and the offset."""
+    names = [f"dim {dim}" for dim in range(len(found.shape))]
+    ours, theirs = list(found.shape), list(stated.shape)
+    if isinstance(found, MemRefType) and isinstance(stated, MemRefType):
+        if found.offset is not None and stated.offset is not None:
+            names += [*(f"the stride of {name}" for name in names), "the offset"]
+            strides = row_major(found.shape) if stated.is_identity else stated.strides
+            ours += [*(found.strides or ()), found.offset]
+            theirs += [*(strides or ()), stated.offset]
+    return list(zip(names, ours, theirs, strict=True))
+
+
+def check_declared(
+    inferred: Source, declared: Type | str, *, facts: FactsLike = None
+) -> Inferred[Type]:
+    """Hold a declared result type against the inferred one. A new `?` agrees with anything.
+
+    >>> check_declared("tensor<{n}x{k}xf32>", "tensor<2x?xf32>")
+    Inferred(tensor<2x{k}xf32> if n == 2)
+    """
+    step, stated = Step("check_declared", inferred, facts), as_type(declared)
+    _check_attributes(step.source, stated, step.op)
+    pairs, met = _formula_pairs(step.source, stated), step.names(step.source)
+    # The variable of a `?` that the chain has met is one particular size, and no wildcard.
+    wildcards = {
+        wanted: formula
+        for _, formula, wanted in reversed(pairs)
+        if is_unknown(wanted) and str(wanted) not in met
+    }
+    for what, formula, wanted in pairs:
+        value = wanted.substitute(wildcards)
+        why, hint = "{}, inferred as {}, must equal the declared {}", f"declare {formula} or `?`"
+        step.require(eq(formula, value), why, what, formula, value, hint=hint)
+    return step.result(step.source, lambda index: index)
