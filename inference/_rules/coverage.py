@@ -9,6 +9,7 @@ from affine._using.boxes import Box, in_box
 from affine._using.facts import implies
 from affine._using.projection import for_all
 from affine._values.condition import TRUE, all_of, any_of
+from affine._values.expr import ZERO
 from affine._values.maps import numbered_dims
 from inference._rules.needs import any_empty
 from inference._rules.types import Shape, linear_parts, names_in
@@ -47,7 +48,7 @@ def _is_reached(box: Box, e: Expr, bound: Expr) -> bool:
     used = {d: n for d, n in zip(box.map.dims, box.shape, strict=True) if str(d) in e.variables}
     if box.inside is None or len(used) > _MAX_CORNER_RANK:
         return False
-    corners = itertools.product(*((0, size - 1) for size in used.values()))
+    corners = itertools.product(*((ZERO, size - 1) for size in used.values()))
     values = (e.substitute(dict(zip(used, corner, strict=True))) for corner in corners)
     return any(implies(box.inside, eq(value, bound)) for value in values)
 

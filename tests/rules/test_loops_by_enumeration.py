@@ -42,6 +42,9 @@ def test_the_domain_requires_exactly_that_operands_agree_and_no_access_strays(se
         requires, is_exact = ["1 == 0"], "can never hold" in str(error)
     else:
         requires, is_exact = domain.requires, all(reason.exact for reason in domain.reasons)
+    # A loop by itself must fill its dim, rather than just fit it.
+    sample = reads(subscript, [range(5)] * 2, {"s": 3})
+    is_exact &= not any(all(index[d] == at for index, at in sample.items()) for d in (0, 1))
     for point in random_points(rng, 60):
         (size,), extents, (again,) = (values(shape, point) for shape in operands)
         is_legal = again == extents[1] and fits(subscript, size, extents, point)
@@ -59,7 +62,7 @@ def test_an_inferred_result_is_the_longest_that_the_input_allows(seed):
     )
     subscript = f"i * {stride} + j * {dilation} + {start}"
     maps = [map_text(DIMS, [each], ["s", "a"]) for each in (subscript, "j", "i")]
-    operands = [[rng.choice(["n", "n * 2 + 1"])], [rng.choice([1, 3, "i + 1"])]]
+    operands = [[rng.choice(["n", "n * 2"])], [rng.choice([1, 3, "i + 1"])]]
     domain = iteration_domain(maps, operands)
     for point in random_points(rng, 60):
         (size,), (window,) = (values(shape, point) for shape in operands)
