@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 from affine import AffineError, Condition, Facts, eq
 from affine._values.condition import all_of, conjuncts
+from inference._mlir.events import Touched
+from inference._mlir.lifting import in_earlier_iterations, on_every_run
 from inference._mlir.results import Access
-from inference._mlir.walk import Touched
+from inference._mlir.scope import Need, Scope
 
 
 def _connected(names: frozenset[str], facts: Facts) -> frozenset[str]:
@@ -22,26 +26,46 @@ def _doubt(touched: Touched, claim: Condition) -> str:
     for name in touched.scope.opaque_in(names):
         op = touched.scope.opaque[name].op
         return f"it depends on a value without a formula, from {op.name} on line {op.line}"
-    if names & touched.entangled:
+    if any(names & tie.variables for tie in touched.ties):
         return "it depends on sizes that are tied to a value without a formula"
     return "earlier code may stop the run first" if touched.is_uncertain else ""
 
 
+def _stops(scope: Scope) -> list[Need]:
+    return [need for need in scope.needs if not scope.is_about_data(need.condition)]
+
+
+def _lifted(
+    scopes: list[Scope], lift: Callable[[Scope, Need], Condition | None]
+) -> list[Condition] | None:
+    conditions = []
+    for scope in scopes:
+        for need in _stops(scope):
+            condition = lift(scope, need)
+            if condition is None or scope.opaque_in(condition.variables):
+                return None
+            conditions.append(condition)
+    return conditions
+
+
+def _ways_to_arrive(touched: Touched) -> Iterator[list[Condition]]:
+    """Conditions under which no earlier iteration stops the run, the cheapest first."""
+    risky = [s for s in touched.scope.ancestry() if s.loops and (_stops(s) or s.is_uncertain)]
+    yield [eq(loop.var, loop.lower) for scope in risky for loop in scope.loops]
+    if risky and not any(scope.is_uncertain for scope in risky):
+        for lift in (on_every_run, in_earlier_iterations):
+            if (conditions := _lifted(risky, lift)) is not None:
+                yield conditions
+
+
 def _reachable_point(touched: Touched, claim: Condition) -> dict[str, int] | None:
-    """A counterexample that no earlier iteration keeps the run from reaching."""
-    risky = [scope for scope in touched.scope.ancestry() if scope.loops and scope.lifted]
-    never_stops = [condition for scope in risky for condition in scope.lifted]
-    at_once = [eq(loop.var, loop.lower) for scope in risky for loop in scope.loops]
-    for extra in (never_stops, at_once):
-        known = [c for c in extra if c is not None and not touched.scope.opaque_in(c.variables)]
+    # Sizes that the claim does not mention must still leave the opaque values some room.
+    room = touched.scope.kept_aside(name for tie in touched.ties for name in tie.variables)
+    for arrival in _ways_to_arrive(touched):
         try:
-            point = (
-                touched.facts.assume(*known).prove(claim).counterexample
-                if len(known) == len(extra)
-                else None
-            )
+            point = touched.facts.assume(*touched.ties, *room, *arrival).prove(claim).counterexample
         except AffineError:
-            point = None
+            continue
         if point is not None:
             return point
     return None
@@ -50,7 +74,11 @@ def _reachable_point(touched: Touched, claim: Condition) -> dict[str, int] | Non
 def verdict_on(touched: Touched, order: list[str]) -> Access:
     """`order` lists the arguments' variables, which a counterexample gives first."""
     op, unknown = touched.op, ""
-    for claim, why in () if touched.is_dead else touched.claims:
+    if touched.is_dead:
+        return Access(op.line, op.column, op.name, True)
+    if touched.claims is None:
+        return Access(op.line, op.column, op.name, None, "the places it accesses are not followed")
+    for claim, why in touched.claims:
         try:
             verdict = touched.facts.prove(claim)
         except AffineError as error:

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from affine import Condition, Expr, Facts
 from affine._values.interning import variable
 from inference._mlir.bounds_check import merged, verdict_on
-from inference._mlir.dialects.control import run_region
+from inference._mlir.dialects.regions import run_region
+from inference._mlir.dialects.unknown import unfollowed
+from inference._mlir.events import Clash, Defined, Touched, Unresolved
 from inference._mlir.reading.records import INDEX_BITS, Module, Op, Value
 from inference._mlir.results import Access, FunctionReport, Opaque, ProgramValue
 from inference._mlir.scope import Scope
 from inference._mlir.summary import Summary, requirement
-from inference._mlir.values import Known, Shaped
-from inference._mlir.walk import Clash, Defined, Rule, Site, Touched, Unresolved, Walk
+from inference._mlir.values import Known, Shaped, fits_in
+from inference._mlir.walk import Rule, Site, Walk
 from inference._rules.types import Type, formulas_of, names_in, with_formulas
 
 
@@ -58,9 +60,7 @@ class Signature:
             return None
         e = self._variable(name)
         if bits < INDEX_BITS:
-            self.facts.append(
-                (e >= (0 if bits == 1 else -(1 << bits - 1))) & (e <= max((1 << bits - 1) - 1, 1))
-            )
+            self.facts.append((e >= 0) & (e <= 1) if bits == 1 else fits_in(e, bits))
         return e >= 1 if bits == 1 else e
 
 
@@ -85,7 +85,9 @@ class Analysis:
         self.variables = list(dict.fromkeys(signature.names.values()))
         self.assumed = [c for c in question.assume if c.variables <= set(self.variables)]
         self.given = Facts(*signature.facts, *self.assumed)
-        self.walk = Walk(module, name, question.rule_for, question.checking, set(self.variables))
+        self.walk = Walk(
+            module, name, question.rule_for, unfollowed, question.checking, set(self.variables)
+        )
         self.top = Scope(self.given, self.walk.opaque)
         site = Site(self.walk, self.function, self.top)
         region = self.function.regions[0]
@@ -93,11 +95,11 @@ class Analysis:
         exits = [
             block.ops[-1] for block in region if block.ops and block.ops[-1].name.endswith("return")
         ]
-        self.returned = list(zip(exits[0].operands, returned, strict=True)) if exits else []
-        for at, (value, known) in enumerate(self.returned):
-            if known is None:
-                site.bind(value, None)
-                self.returned[at] = value, self.walk.known[value]
+        pairs = zip(exits[0].operands, returned, strict=True) if exits else ()
+        self.returned = [
+            (value, site.completed(value.type, None) if known is None else known)
+            for value, known in pairs
+        ]
 
     def report(self) -> FunctionReport:
         events, signature = self.walk.events, self.signature
@@ -106,18 +108,19 @@ class Analysis:
             e for e in events if isinstance(e, Defined) and e.value not in signature.arguments
         ]
         results = [] if self.question.checking else self.returned
-        shapes = [formulas_of(each.known) for each in defined if isinstance(each.known, Type)]
-        shapes += [formulas_of(known.type) for _, known in results if isinstance(known, Shaped)]
-        in_sizes = (
-            names_in({e for shape in shapes for e in shape}) if self.walk.opaque else frozenset()
-        )
+        in_sizes = in_types = frozenset[str]()
+        if self.walk.opaque:
+            types = [each.known for each in defined if isinstance(each.known, Type)]
+            types += [known.type for _, known in results if isinstance(known, Shaped)]
+            in_sizes = names_in({size for each in types for size in each.shape})
+            in_types = names_in({e for each in types for e in formulas_of(each)})
         unresolved = [event.need for event in events if isinstance(event, Unresolved)]
         unresolved += [
             need
             for need in summary.on_opaque
-            if need.condition.variables & {*in_sizes, *self.variables}
+            if need.condition.variables & {*in_types, *self.variables}
         ]
-        shown = in_sizes.union(*(need.condition.variables for need in unresolved))
+        shown = in_types.union(*(need.condition.variables for need in unresolved))
         hidden = self.walk.opaque.keys() - shown
 
         def describe(value: Value, known: Known | Type) -> ProgramValue:
@@ -143,14 +146,18 @@ class Analysis:
                 *(conflict.reason for conflict in conflicts),
             ),
             unresolved=tuple(dict.fromkeys(map(requirement, unresolved))),
-            opaque=tuple(
-                Opaque(name, origin.op.line, origin.op.name)
-                for name, origin in self.walk.opaque.items()
-                if name in shown
-            ),
+            opaque=self._origins(in_sizes),
+            unknowns=self._origins(shown - in_sizes),
             forced=tuple(summary.forced(signature.sizes)),
             conflicts=tuple(conflicts),
             accesses=self._accesses(),
+        )
+
+    def _origins(self, names: frozenset[str]) -> tuple[Opaque, ...]:
+        return tuple(
+            Opaque(name, origin.op.line, origin.op.name)
+            for name, origin in self.walk.opaque.items()
+            if name in names
         )
 
     def _accesses(self) -> tuple[Access, ...]:

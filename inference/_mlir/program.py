@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsIndex
 
-from affine import AffineError, Condition, eq
+from affine import AffineError, Condition, LimitError, eq
 from affine._values.condition import ConditionLike, as_condition, conjuncts
 from affine._values.expr import as_int, name_of
 from affine._values.interning import variable
@@ -88,7 +88,8 @@ def _conditions(
     if not signatures:
         raise AffineError(f"{program.path}: there is no function with a body")
     standard = {name for signature in signatures for name in signature}
-    known = f"the variables are {', '.join(dict.fromkeys(n for s in signatures for n in s.values())) or 'none'}"
+    in_use = dict.fromkeys(name for signature in signatures for name in signature.values())
+    known = f"the variables are {', '.join(in_use) or 'none'}"
     for old, new in names.items():
         if old not in standard:
             raise AffineError(f"cannot rename `{old}`: {known}")
@@ -135,9 +136,12 @@ def ask(
 ) -> Report:
     conditions = _conditions(program, assume, names or {}, at or {})
     question = Question(checking, conditions, names or {}, rules_with(rules or {}), progress)
-    functions = [
-        analysis.report() for module in program.modules for analysis in _analyses(module, question)
-    ]
+    try:
+        functions = [
+            each.report() for module in program.modules for each in _analyses(module, question)
+        ]
+    except RecursionError:
+        raise LimitError(f"{program.path}: its regions and calls are nested too deeply") from None
     return Report(program.path, tuple(functions), checking, program.text)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from inference._mlir.results import Access, Conflict, FunctionReport, ProgramValue
@@ -59,11 +60,10 @@ def function_json(function: FunctionReport, checking: bool) -> dict[str, Any]:
     fields["requires"] = list(map(_need_json, function.reasons))
     fields["unresolved"] = list(map(_need_json, function.unresolved))
     fields["conflicts"] = list(map(_conflict_json, function.conflicts))
+    for name in ("opaque", "unknowns"):
+        fields[name] = list(map(asdict, getattr(function, name)))
     if checking:
         return fields | {"accesses": list(map(_access_json, function.accesses))}
-    fields["opaque"] = [
-        {"symbol": each.symbol, "line": each.line, "op": each.op} for each in function.opaque
-    ]
     fields["forced"] = [
         {"symbol": each.symbol, "value": each.value, "line": each.reason.line, "op": each.reason.op}
         for each in function.forced
@@ -84,7 +84,8 @@ class Page:
 
     def _heading(self, line: int | None, column: int | None, level: str, message: str) -> str:
         place = ":".join(str(part) for part in (self.path, line, column) if part is not None)
-        return f"{self.paint('strong', place + ':')} {self.paint(level, level + ':')} {_printable(message)}"
+        label = f"{self.paint('strong', place + ':')} {self.paint(level, level + ':')}"
+        return f"{label} {_printable(message)}"
 
     def _excerpt(self, line: int | None, column: int | None = None) -> Iterator[str]:
         text = _printable(self.lines[(line or 1) - 1])
@@ -121,14 +122,16 @@ class Page:
             yield title
         width = min(max((len(str(need.condition)) for need in needs), default=0), 40)
         for need in needs:
-            yield f"  {need.condition!s:{width}}  line {need.line}, {need.op}: {_printable(need.why)}"
+            cause = _printable(f"{need.op}: {need.why}")
+            yield f"  {need.condition!s:{width}}  line {need.line}, {cause}"
 
     def shapes(self, function: FunctionReport) -> Iterator[str]:
         for conflict in function.conflicts:
             yield from self._conflict(function, conflict)
         for forced in function.forced:
             reason = forced.reason
-            what = f"{forced.symbol} ({_role(function, forced.symbol)}) is declared dynamic but is forced to {forced.value}"
+            size = f"{forced.symbol} ({_role(function, forced.symbol)})"
+            what = f"{size} is declared dynamic but is forced to {forced.value}"
             yield self._heading(reason.line, None, "warning", what)
             yield f"  {reason.op}: {_printable(reason.why)}"
         arguments = [f"{argument.name}: {argument}" for argument in function.arguments]
@@ -146,11 +149,11 @@ class Page:
         yield from self._needs(
             "also requires, of opaque values or within loops", function.unresolved
         )
-        if function.opaque:
+        if function.opaque or function.unknowns:
             yield "no formula for"
             yield from (
                 f"  {each.symbol}  line {each.line}, {_printable(each.op)}"
-                for each in function.opaque
+                for each in (*function.opaque, *function.unknowns)
             )
 
     def accesses(self, function: FunctionReport) -> Iterator[str]:

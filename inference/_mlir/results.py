@@ -11,7 +11,7 @@ from inference._rules.types import Shape, Type
 
 @dataclass(frozen=True)
 class ProgramValue:
-    """An SSA value. A tensor or memref has a `type`, an integer a `value`, anything else neither."""
+    """An SSA value. A tensor or memref has a `type`, and an integer has a `value`."""
 
     name: str
     line: int
@@ -32,7 +32,7 @@ class ProgramValue:
 
 @dataclass(frozen=True)
 class Opaque:
-    """A variable that stands for a size without a formula, and the operation that made it."""
+    """A variable that stands for a number without a formula, and the operation that made it."""
 
     symbol: str
     line: int
@@ -92,6 +92,9 @@ class FunctionReport:
     unresolved: tuple[Requirement, ...]
     """What it also requires, but of opaque values or loop variables."""
     opaque: tuple[Opaque, ...]
+    """The variables that stand for sizes without a formula."""
+    unknowns: tuple[Opaque, ...]
+    """The other variables without a formula: strides, offsets, and data that `unresolved` names."""
     forced: tuple[Forced, ...]
     conflicts: tuple[Conflict, ...]
     accesses: tuple[Access, ...]

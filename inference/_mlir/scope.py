@@ -3,26 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from affine import Condition, ContradictionError, Expr, Facts, Loop, maximum
 from affine._using.facts import implies
-from affine._using.projection import for_all
 from affine._values.condition import (
-    ALL,
-    ANY,
-    NONNEGATIVE,
     TRUE,
-    ZERO_VALUED,
-    all_of,
-    any_of,
     conjuncts,
-    map_exprs,
 )
 from affine._values.expr import FLOOR, MOD, Atom, of_atom
 from affine._values.traverse import Rewriter, rebuild
 from inference._mlir.reading.records import Op, Value
-from inference._rules.coverage import linear_span
 from inference._rules.types import Type
 
 _MAX_OPAQUE_FACTS = 32
@@ -61,10 +52,9 @@ class Scope:
     loops: tuple[Loop, ...] = ()
     is_dead: bool = False  # no run gets here
     is_uncertain: bool = False  # earlier code may have stopped the run in a way not in the facts
-    entangled: frozenset[str] = frozenset()  # variables that some fact ties to an opaque value
+    ties: tuple[Condition, ...] = ()  # the facts that relate an opaque value to other variables
     is_box: bool = False  # its loops are those that `linalg.index` counts
     needs: list[Need] = field(default_factory=list)
-    lifted: list[Condition | None] = field(default_factory=list)  # `needs`, as the parent sees them
     settled: set[Condition] = field(default_factory=set)
     _aside: dict[str, list[Condition]] = field(default_factory=dict)
     _extended: dict[tuple[Facts | Condition, ...], Facts] = field(default_factory=dict)
@@ -75,8 +65,12 @@ class Scope:
     def opaque_in(self, names: Iterable[str]) -> list[str]:
         return sorted(name for name in names if name in self.opaque)
 
-    def about(self, names: Iterable[str]) -> Facts:
-        """The facts, with those about the opaque values among `names`."""
+    def is_about_data(self, condition: Condition) -> bool:
+        """Whether it speaks of opaque values and of nothing else."""
+        return bool(condition.variables) and condition.variables <= self.opaque.keys()
+
+    def kept_aside(self, names: Iterable[str]) -> list[Condition]:
+        """The facts about the opaque values among `names`, and about those that they mention."""
         pending, seen = self.opaque_in(names), set()
         found: dict[Condition, None] = {}
         while pending and len(found) < _MAX_OPAQUE_FACTS:
@@ -88,8 +82,12 @@ class Scope:
                 ):
                     found[condition] = None
                     pending += self.opaque_in(condition.variables)
+        return list(found)
+
+    def about(self, names: Iterable[str]) -> Facts:
+        """The facts, with those about the opaque values among `names`."""
         try:
-            return self._with(*found)
+            return self._with(*self.kept_aside(names))
         except ContradictionError:
             return self.facts
 
@@ -110,7 +108,8 @@ class Scope:
         if facts is not self.facts:
             self.facts, self._extended = facts, {}
         for part in aside:
-            self.entangled |= {name for name in part.variables if name not in self.opaque}
+            if not self.is_about_data(part):
+                self.ties += (part,)
             for name in self.opaque_in(part.variables):
                 self._aside.setdefault(name, []).append(part)
 
@@ -123,7 +122,7 @@ class Scope:
             loops,
             self.is_dead,
             self.is_uncertain,
-            self.entangled,
+            self.ties,
         )
         inner._extended = self._extended  # many loops in a row have one guard
         try:
@@ -137,24 +136,6 @@ class Scope:
     def varies(self, names: Iterable[str]) -> bool:
         """Whether any of `names` is an opaque value that is made anew in this scope."""
         return any(self in self.opaque[name].scope.ancestry() for name in self.opaque_in(names))
-
-    def lift(self, need: Need) -> Need | None:
-        """What the parent scope must give for `need` to hold on every run of this one."""
-        assert self.parent is not None
-        if self.loops and self.varies(need.condition.variables):
-            return None
-        bound = frozenset(str(loop.var) for loop in self.loops)
-        if need.is_limit and self.loops:
-            # A limit is far from real sizes, so it need not excuse loops that never run.
-            plain = _at_the_ends(need.condition, self.loops, excuse_empty=False)
-            if plain is not None:
-                return replace(need, condition=map_exprs(plain, _Total(self.parent).apply))
-        lifted = for_all(bound, any_of([~self.guard, need.condition]))
-        if lifted is None:
-            lifted = _at_the_ends(need.condition, self.loops)
-        if lifted is None:
-            return None
-        return replace(need, condition=map_exprs(lifted, _Total(self.parent).apply))
 
     def total(self, e: Expr) -> Expr:
         """`e` from an inner scope, safe to evaluate here even where that scope does not run."""
@@ -177,26 +158,3 @@ class _Total(Rewriter):
         ):
             parts[1] = maximum(parts[1], 1)
         return rebuild(atom, parts)
-
-
-def _is_convex(c: Condition, var: Expr) -> bool:
-    """Whether the values of `var` that meet `c` have no gaps."""
-    moving = [part for part in c.parts if str(var) in part.variables]
-    if c.kind in (ALL, ANY):
-        return (c.kind == ALL or len(moving) <= 1) and all(_is_convex(part, var) for part in moving)
-    return c.kind in (NONNEGATIVE, ZERO_VALUED) and linear_span(c.expr, (var,), (var,)) is not None
-
-
-def _at_the_ends(
-    c: Condition, loops: tuple[Loop, ...], excuse_empty: bool = True
-) -> Condition | None:
-    """A convex condition holds all through a loop when it holds at its first and last step."""
-    for loop in reversed(loops):
-        if str(loop.var) in c.variables:
-            if not _is_convex(c, loop.var):
-                return None
-            last = loop.lower + (loop.upper - loop.lower - 1) // loop.step * loop.step
-            c = all_of([c.substitute({loop.var: end}) for end in (loop.lower, last)])
-        if excuse_empty:
-            c = (loop.upper <= loop.lower) | c
-    return c

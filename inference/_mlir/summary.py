@@ -21,9 +21,9 @@ from affine._values.condition import (
 from affine._values.expr import Atom, of_atom, same_terms
 from affine._values.interning import variable
 from affine._values.traverse import Substitution, symbolic_divisors
+from inference._mlir.events import Clash
 from inference._mlir.results import Conflict, Forced, ProgramValue
 from inference._mlir.scope import Need, Scope
-from inference._mlir.walk import Clash
 from inference._rules.needs import Requirement, plainest
 
 _MAX_CROSS_CHECKED = 48

@@ -29,4 +29,17 @@ class Shaped:
     elements: list[Expr | None] | None = None
 
 
-Known: TypeAlias = Expr | Condition | Real | Shaped | None
+@dataclass(frozen=True)
+class Mask:
+    """A vector of flags that are set where each index is below its bound."""
+
+    bounds: tuple[Expr, ...]
+
+
+Known: TypeAlias = Expr | Condition | Real | Shaped | Mask | None
+
+
+def fits_in(e: Expr, bits: int) -> Condition:
+    """Whether `e` is a value of a signed integer of this width."""
+    half = 1 << (bits - 1)
+    return (e >= -half) & (e < half)

@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from affine import AffineError, Condition, ContradictionError, Expr, Facts, LimitError
+from affine import AffineError, Condition, ContradictionError, Expr, Facts, LimitError, ParseError
 from affine._using.facts import implies
 from affine._values.condition import FALSE, is_true
 from affine._values.expr import constant
 from affine._values.interning import variable
 from affine._values.traverse import fresh_name
-from inference._mlir.reading.records import DYNAMIC, Block, Module, Op, Value
+from inference._mlir.events import Clash, Defined, Event, Touched, Unresolved
+from inference._mlir.lifting import on_every_run
+from inference._mlir.reading.records import DYNAMIC, INDEX_BITS, Block, Module, Op, Value, ValueType
 from inference._mlir.scope import Need, Origin, Scope
-from inference._mlir.values import Known, Shaped
+from inference._mlir.values import Known, Shaped, fits_in
 from inference._rules.errors import ShapeError
 from inference._rules.types import MemRefType, Type, formulas_of, names_in, with_formulas
 
@@ -24,38 +26,6 @@ class NoFormulaError(Exception):
     """A rule cannot follow this use of its operation, so the results are opaque."""
 
 
-@dataclass(frozen=True)
-class Defined:
-    value: Value
-    known: Expr | Type
-    scope: Scope
-
-
-@dataclass(frozen=True)
-class Touched:
-    """An access, with what was known when it ran."""
-
-    op: Op
-    claims: tuple[tuple[Condition, str], ...]
-    scope: Scope
-    facts: Facts
-    is_dead: bool
-    is_uncertain: bool
-    entangled: frozenset[str]
-
-
-@dataclass(frozen=True)
-class Clash:
-    need: Need
-    earlier: tuple[Need, ...]
-
-
-@dataclass(frozen=True)
-class Unresolved:
-    need: Need
-
-
-Event: TypeAlias = Defined | Touched | Clash | Unresolved
 Rule: TypeAlias = Callable[["Site"], list[Known] | Known]
 
 
@@ -66,6 +36,7 @@ class Walk:
     module: Module
     function: str
     rule_for: Callable[[Op], Rule]
+    fallback: Rule  # for an operation that its own rule cannot follow
     checking: bool
     taken: set[str]
     known: dict[Value, Known] = field(default_factory=dict)
@@ -92,11 +63,15 @@ class Walk:
             for value, known in zip(op.results, results, strict=True):
                 site.bind(value, known)
             return
-        except (NoFormulaError, LimitError):
-            pass
+        except (NoFormulaError, LimitError) as error:
+            scope.is_uncertain |= isinstance(error, LimitError)
+            self.fallback(site)
+        except ParseError:
+            raise  # the text is a user's rule's, so the program is not at fault
         except AffineError as error:
             if not site.has_clashed:
                 site.require(FALSE, "{}", error.problem if isinstance(error, ShapeError) else error)
+            self.fallback(site)
         for value in op.results:
             site.bind(value, None)
 
@@ -112,8 +87,10 @@ class Walk:
             scope.assume(plain)
         except ContradictionError:
             if not need.exact or need.is_limit:
+                scope.is_uncertain = True
                 self.events.append(Unresolved(need))
             elif scope.parent is None:
+                scope.is_uncertain = True
                 self.events.append(Clash(need, tuple(scope.needs)))
             else:
                 scope.needs.append(need)
@@ -129,13 +106,11 @@ class Walk:
         assert parent is not None
         parent.is_uncertain |= scope.is_uncertain
         for need in scope.needs:
-            lifted = scope.lift(need)
+            lifted = on_every_run(scope, need)
             if lifted is not None:
-                scope.lifted.append(lifted.condition)
-                self.demand(lifted, parent)
-            elif len(scope.opaque_in(need.condition.variables)) < len(need.condition.variables):
+                self.demand(replace(need, condition=lifted), parent)
+            elif not scope.is_about_data(need.condition):
                 # A demand on data alone says nothing about sizes; any other must not get lost.
-                scope.lifted.append(None)
                 parent.is_uncertain = True
                 self.events.append(Unresolved(need))
 
@@ -188,26 +163,20 @@ class Site:
         need = Need(condition, self.operation, why.format(*values), operands, exact, is_limit)
         self.has_clashed |= not self.walk.demand(need, self.scope)
 
-    def access(self, claims: Iterable[tuple[Condition, str]]) -> None:
-        """The conditions, each with its meaning, under which this operation stays in bounds."""
+    def access(self, claims: Iterable[tuple[Condition, str]] | None) -> None:
+        """The conditions, each with its meaning, under which this operation stays in bounds.
+
+        None says that it accesses memory, at places that are not followed.
+        """
         scope = self.scope
         if not self.walk.checking:
-            for condition, why in claims:
+            for condition, why in claims or ():
                 self.require(condition, "{}", why)
             return
-        listed = tuple(claims)
-        facts = scope.about(name for condition, _ in listed for name in condition.variables)
-        self.walk.events.append(
-            Touched(
-                self.operation,
-                listed,
-                scope,
-                facts,
-                scope.is_dead,
-                scope.is_uncertain,
-                scope.entangled,
-            )
-        )
+        listed = None if claims is None else tuple(claims)
+        facts = scope.about(name for condition, _ in listed or () for name in condition.variables)
+        state = scope.is_dead, scope.is_uncertain, scope.ties
+        self.walk.events.append(Touched(self.operation, listed, scope, facts, *state))
 
     def within(self, scope: Scope) -> Site:
         return Site(self.walk, self.operation, scope)
@@ -227,22 +196,31 @@ class Site:
         around = {str(loop.var) for scope in self.scope.ancestry() for loop in scope.loops}
         return variable(fresh_name(name, self.walk.taken | around | set(map(str, siblings))))
 
+    def completed(self, kind: ValueType, known: Known) -> Known:
+        """What a rule found for a value of this type, opaque where it found nothing."""
+        if kind.template is not None:
+            if isinstance(known, Shaped):
+                return Shaped(self._fitted(kind.template, known.type), known.elements)
+            return Shaped(self._fitted(kind.template, None))
+        if known is not None or not kind.bits:
+            return known
+        e = self.fresh()
+        if 1 < kind.bits < INDEX_BITS:
+            self.scope.assume(fits_in(e, kind.bits))
+        return e >= 1 if kind.bits == 1 else e
+
     def bind(self, value: Value, known: Known) -> None:
-        """Gives `value` what a rule found, opaque where it found nothing."""
-        template = value.type.template
-        if template is not None:
-            found, elements = (
-                (known.type, known.elements) if isinstance(known, Shaped) else (None, None)
-            )
-            known = Shaped(self._fitted(template, found), elements)
-        elif known is None and value.type.bits:
-            known = self.fresh() >= 1 if value.type.bits == 1 else self.fresh()
-        self.walk.known[value] = known
-        if not self.walk.calls and not self.walk.checking and not self.scope.is_dead:
-            if isinstance(known, Expr) or (isinstance(known, Shaped) and template is not None):
-                self.walk.events.append(
-                    Defined(value, known if isinstance(known, Expr) else known.type, self.scope)
-                )
+        walk = self.walk
+        walk.known[value] = known = self.completed(value.type, known)
+        if walk.calls or walk.checking or self.scope.is_dead:
+            return
+        if isinstance(known, Expr):
+            walk.events.append(Defined(value, known))
+        elif isinstance(known, Shaped) and value.type.template is not None:
+            walk.events.append(Defined(value, known.type))
+
+    def known(self, values: Iterable[Value]) -> list[Known]:
+        return [self.walk.known.get(value) for value in values]
 
     def _fitted(self, declared: Type, found: Type | None) -> Type:
         """The declared type, with a formula in place of each `?`."""

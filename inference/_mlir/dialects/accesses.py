@@ -23,7 +23,7 @@ def touch(site: Site, container: Value, indices: Sequence[Expr], lanes: Sequence
 
 
 def flat_position(site: Site, container: Value, indices: Sequence[Expr]) -> int | None:
-    """Where the element is among the tracked ones, if they are tracked and the place is constant."""
+    """Where the element is among the tracked ones, if its place is constant."""
     shaped, position = site.shaped(container), 0
     for index, size in zip(map(site.simplify, indices), shaped.type.shape, strict=True):
         if (

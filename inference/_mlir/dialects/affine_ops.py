@@ -1,4 +1,4 @@
-"""The `affine` operations that compute indices or access memory, and `vector`'s accesses."""
+"""The `affine` operations that compute indices or access memory."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from affine import AffineMap, Expr, maximum, minimum
 from affine._values.expr import constant
 from affine._values.traverse import symbolic_divisors
-from inference._mlir.dialects.accesses import load, store_in_place, touch
+from inference._mlir.dialects.accesses import load, store_in_place
 from inference._mlir.reading.records import Value
-from inference._mlir.values import Known, Shaped
-from inference._mlir.walk import NoFormulaError, Rule, Site
+from inference._mlir.values import Known
+from inference._mlir.walk import Rule, Site
 from inference._rules.reshape import delinearized
 from inference._rules.types import dot, row_major
 
@@ -48,21 +48,6 @@ def _store(site: Site) -> Known:
     return None
 
 
-def _vector_access(site: Site) -> Known:
-    vector, container, *operands = [*site.results, *site.operands]
-    indexing = site.attribute("map")
-    indices = site.numbers(operands) if indexing is None else applied(site, indexing, operands)
-    if vector.type.lanes is None:
-        raise NoFormulaError
-    of_vectors = site.type(container).element.startswith("vector")
-    touch(site, container, indices, () if of_vectors else vector.type.lanes)
-    return None
-
-
-def _transfer_write(site: Site) -> Known:
-    return Shaped(site.type(site.operands[1]))
-
-
 def _basis(site: Site, dynamic: Sequence[Value], count: int) -> tuple[Expr, ...]:
     """One size per digit. The outermost may be left out, and is not used."""
     basis = site.mixed("static_basis", dynamic)
@@ -92,11 +77,6 @@ RULES: dict[str, Rule] = {
     "affine.max": _apply,
     "affine.load": _load,
     "affine.store": _store,
-    "affine.vector_load": _vector_access,
-    "affine.vector_store": _vector_access,
     "affine.linearize_index": _linearize,
     "affine.delinearize_index": _delinearize,
-    "vector.load": _vector_access,
-    "vector.store": _vector_access,
-    "vector.transfer_write": _transfer_write,
 }

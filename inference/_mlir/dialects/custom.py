@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from affine import Condition, Expr, Facts
 from affine._values.condition import ConditionLike, as_condition
 from affine._values.expr import ExprLike, as_expr
-from inference._mlir.dialects.control import unknown_operation
 from inference._mlir.dialects.shaped import require_sizes
+from inference._mlir.dialects.unknown import visit_regions
 from inference._mlir.reading.records import Value
 from inference._mlir.values import Known, Shaped
 from inference._mlir.walk import Rule, Site
@@ -36,7 +36,7 @@ class Operation:
     def operands(self) -> tuple[Any, ...]:
         """A symbolic type for a tensor or memref, an `Expr` for an integer, a `Condition` for an
         `i1`, and None for anything else."""
-        known = [self._site.walk.known.get(value) for value in self._site.operands]
+        known = self._site.known(self._site.operands)
         return tuple(
             k.type if isinstance(k, Shaped) else k if isinstance(k, Expr | Condition) else None
             for k in known
@@ -82,11 +82,9 @@ def adapted(rule: UserRule) -> Rule:
     def run(site: Site) -> list[Known]:
         given = rule(Operation(site))
         if not isinstance(given, list | tuple) or len(given) != len(site.results):
-            count = len(site.results)
-            raise TypeError(
-                f"the rule for {site.op} must return a list with one entry for each of its {count} results"
-            )
-        unknown_operation(site)
+            wanted = f"a list with one entry for each of its {len(site.results)} results"
+            raise TypeError(f"the rule for {site.op} must return {wanted}")
+        visit_regions(site)
         return [_known_from(site, *pair) for pair in zip(site.results, given, strict=True)]
 
     return run

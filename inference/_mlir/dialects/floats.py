@@ -42,7 +42,7 @@ def _real(site: Site, value: Value, rounded_ok: bool = False) -> Real:
 
 
 def _made(site: Site, num: Expr, den: int, exact: Condition) -> Real:
-    """`num / den` as the result of this operation, which is exact while `num` fits the precision."""
+    """`num / den` as this operation's result, which is exact while `num` fits the precision."""
     precision = site.results[0].type.precision
     common = content(num, math.gcd(num.const, den))
     num, den = num // common, den // common

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from affine import AffineMap
 from affine._using.boxes import Box
-from inference._mlir.dialects.loops import box_scope, run_over_box
+from inference._mlir.dialects.iteration import box_scope, has_notable_body, run_over
 from inference._mlir.dialects.shaped import require_same_shape
 from inference._mlir.dialects.tensor import copy_into
 from inference._mlir.reading.records import Value
@@ -22,13 +22,13 @@ def _maps(site: Site, shapes: list[Shape]) -> tuple[AffineMap, ...]:
     name = site.op.removeprefix("linalg.")
     if name in CONTRACTIONS:
         return tuple(maps_of(site.op, CONTRACTIONS[name]))
-    if name in ELEMENTWISE or name == "map":
-        whole = AffineMap.identity(len(shapes[-1]))
-        return tuple(whole if shape else AffineMap(whole.dims, ()) for shape in shapes)
     maps = site.operation.indexing_maps()
-    if maps is None:
+    if maps is not None:
+        return maps
+    if name not in ELEMENTWISE and name != "map":
         raise NoFormulaError
-    return maps
+    whole = AffineMap.identity(len(shapes[-1]))
+    return tuple(whole if shape else AffineMap(whole.dims, ()) for shape in shapes)
 
 
 def _keep_windows_inside(
@@ -67,7 +67,11 @@ def structured(site: Site) -> list[Known]:
         raise NoFormulaError
     sizes = tuple(known[loop] for loop in range(len(known)))
     _keep_windows_inside(site, maps, shapes, sizes)
-    run_over_box(site, sizes)
+    if has_notable_body(site):
+        # The body sees a scalar operand itself, and some element of any other.
+        scalars = zip(site.operands, site.known(site.operands), strict=True)
+        arguments = [known if value.type.bits else None for value, known in scalars]
+        run_over(site, box_scope(site, sizes), arguments)
     return [
         Shaped(site.type(value))
         for value in site.operands[len(site.operands) - len(site.results) :]

@@ -7,16 +7,19 @@ from affine._values.expr import constant
 from inference._mlir.dialects.accesses import load, store_in_place, touch
 from inference._mlir.dialects.shaped import require_sizes, same_as, with_dynamic_sizes
 from inference._mlir.dialects.tensor import copy_into
-from inference._mlir.reading.bindings import MAX_TRACKED_ELEMENTS
+from inference._mlir.dialects.unknown import visit_regions
+from inference._mlir.reading.records import MAX_TRACKED_ELEMENTS
 from inference._mlir.values import Known, Shaped
 from inference._mlir.walk import NoFormulaError, Rule, Site
 from inference._rules.types import MemRefType, TensorType, like, product, strided_parts
 from inference._rules.views import transposed_type
 
-_READERS = frozenset(
-    {"memref.load", "affine.load", "memref.reshape", "memref.dim", "memref.dealloc"}
+# Each use is an operation and the place of the buffer among its operands.
+_READS = frozenset(
+    {(name, 0) for name in ("memref.load", "affine.load", "memref.dim", "memref.dealloc")}
+    | {("memref.reshape", 1)}
 )
-_WRITERS = frozenset({"memref.store", "affine.store"})
+_WRITES = frozenset({("memref.store", 1), ("affine.store", 1)})
 
 
 def _memref(site: Site, operand: int = 0) -> MemRefType:
@@ -37,8 +40,8 @@ def _alloc(site: Site) -> Known:
         and not count.atoms
         and count.const <= MAX_TRACKED_ELEMENTS
         and all(
-            name in _READERS or (name in _WRITERS and in_same_block)
-            for name, in_same_block in site.results[0].users()
+            (name, place) in _READS or ((name, place) in _WRITES and in_same_block)
+            for name, place, in_same_block in site.results[0].uses()
         )
     )
     return Shaped(result, [None] * count.const if tracked else None)
@@ -70,7 +73,21 @@ def _store(site: Site) -> Known:
 def _atomic(site: Site) -> Known:
     target, *indices = site.operands[site.op == "memref.atomic_rmw" :]
     touch(site, target, site.numbers(indices))
+    visit_regions(site)
     return None
+
+
+def _require_layout(site: Site, source: MemRefType, declared: MemRefType) -> None:
+    """What a cast states of the strides and the offset must be true."""
+    target = MemRefType(source.shape, source.element) if declared.is_identity else declared
+    strides, offset = strided_parts(source, site.op)
+    wanted, start = strided_parts(target, site.op)
+    for dim, (size, stride, stated) in enumerate(zip(source.shape, strides, wanted, strict=True)):
+        if declared.is_identity or not stated.atoms:
+            why = "the stride {} of dim {} must be {}"
+            site.require((size <= 1) | eq(stride, stated), why, stride, dim, stated)
+    if not start.atoms:
+        site.require(eq(offset, start), "the offset {} must be {}", offset, start)
 
 
 def _cast(site: Site) -> Known:
@@ -79,30 +96,11 @@ def _cast(site: Site) -> Known:
         isinstance(source, MemRefType)
         and isinstance(declared, MemRefType)
         and len(source.shape) == len(declared.shape)
+        and source.strides is not None
+        and declared.layout is None
+        and not (source.is_identity and declared.is_identity)
     ):
-        if (
-            source.strides is not None
-            and not (source.is_identity and declared.is_identity)
-            and declared.layout is None
-        ):
-            target = MemRefType(source.shape, source.element) if declared.is_identity else declared
-            (strides, offset), (wanted, start) = (
-                strided_parts(source, site.op),
-                strided_parts(target, site.op),
-            )
-            for dim, (size, stride, stated) in enumerate(
-                zip(source.shape, strides, wanted, strict=True)
-            ):
-                if declared.is_identity or not stated.atoms:
-                    site.require(
-                        (size <= 1) | eq(stride, stated),
-                        "the stride {} of dim {} must be {}",
-                        stride,
-                        dim,
-                        stated,
-                    )
-            if not start.atoms:
-                site.require(eq(offset, start), "the offset {} must be {}", offset, start)
+        _require_layout(site, source, declared)
     return Shaped(source)
 
 

@@ -14,14 +14,28 @@ from inference._mlir.dialects import (
     memref,
     shaped,
     tensor,
+    vector,
+    while_loop,
 )
 from inference._mlir.dialects.custom import UserRule, adapted
+from inference._mlir.dialects.unknown import unfollowed
 from inference._mlir.reading.records import Op
 from inference._mlir.walk import Rule
 
 RULES: dict[str, Rule] = {
     name: rule
-    for dialect in (affine_ops, arith, control, linalg, loops, memref, shaped, tensor)
+    for dialect in (
+        affine_ops,
+        arith,
+        control,
+        linalg,
+        loops,
+        memref,
+        shaped,
+        tensor,
+        vector,
+        while_loop,
+    )
     for name, rule in dialect.RULES.items()
 }
 
@@ -35,7 +49,7 @@ def rules_with(user_rules: Mapping[str, UserRule]) -> Callable[[Op], Rule]:
         if op.name.startswith("linalg."):
             return linalg.structured
         if not op.name.startswith(("arith.", "math.", "complex.")):
-            return control.unknown_operation
+            return unfollowed
         is_scalar = all(result.type.template is None for result in op.results)
         return (
             floats.SCALAR_RULES.get(op.name, arith.elementwise) if is_scalar else arith.elementwise

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from affine import Expr, total
+from affine._values.condition import any_of
 from affine._values.expr import ONE
 from inference._mlir.dialects.accesses import load, stored
-from inference._mlir.dialects.loops import run_over_box
+from inference._mlir.dialects.iteration import box_scope, has_notable_body, run_over
 from inference._mlir.dialects.shaped import (
     require_same_shape,
     require_sizes,
@@ -14,7 +15,7 @@ from inference._mlir.dialects.shaped import (
 )
 from inference._mlir.values import Known, Shaped
 from inference._mlir.walk import Rule, Site
-from inference._rules.types import TensorType, like
+from inference._rules.types import Shape, TensorType, like
 
 
 def _empty(site: Site) -> Known:
@@ -27,12 +28,14 @@ def _splat(site: Site) -> Known:
 
 def _generate(site: Site) -> Known:
     result = with_dynamic_sizes(site, site.operands)
-    run_over_box(site, result.shape, indices_are_arguments=True)
+    if has_notable_body(site):
+        box = box_scope(site, result.shape)
+        run_over(site, box, [loop.var for loop in box.loops])
     return Shaped(result)
 
 
 def _from_elements(site: Site) -> Known:
-    known = [site.walk.known.get(value) for value in site.operands]
+    known = site.known(site.operands)
     return Shaped(site.declared(), [each if isinstance(each, Expr) else None for each in known])
 
 
@@ -47,15 +50,22 @@ def _insert(site: Site) -> Known:
 
 def _pad(site: Site) -> Known:
     (source,), low, high = site.segments()
-    parts = zip(
-        site.type(source).shape,
-        site.mixed("static_low", low),
-        site.mixed("static_high", high),
-        strict=True,
-    )
-    shape = [total(part) for part in parts]
+    inner, before = site.type(source).shape, site.mixed("static_low", low)
+    shape = tuple(map(total, zip(inner, before, site.mixed("static_high", high), strict=True)))
     require_sizes(site, shape)
+    if has_notable_body(site):
+        _run_padding(site, shape, before, inner)
     return Shaped(like(site.declared(), shape))
+
+
+def _run_padding(site: Site, shape: Shape, before: Shape, inner: Shape) -> None:
+    """The body gives the elements that lie outside the source."""
+    box = box_scope(site, shape)
+    index = [loop.var for loop in box.loops]
+    parts = zip(index, before, inner, strict=True)
+    outside = any_of([(i < start) | (i >= start + size) for i, start, size in parts])
+    run_over(site, box.enter(outside), index)
+    site.walk.leave(box)
 
 
 def _concat(site: Site) -> Known:
@@ -72,10 +82,16 @@ def _concat(site: Site) -> Known:
 def _gather(site: Site) -> Known:
     source, indices = (site.type(value).shape for value in site.operands)
     dims = site.attribute("gather_dims")
+    site.access(None)
     shape = [*indices[:-1], *(ONE if dim in dims else size for dim, size in enumerate(source))]
     if len(shape) != len(site.declared().shape):
         shape = [*indices[:-1], *(size for dim, size in enumerate(source) if dim not in dims)]
     return Shaped(like(site.declared(), shape))
+
+
+def _scatter(site: Site) -> Known:
+    site.access(None)
+    return Shaped(site.type(site.operands[1]))
 
 
 def _alloc_tensor(site: Site) -> Known:
@@ -105,7 +121,7 @@ RULES: dict[str, Rule] = {
     "tensor.pad": _pad,
     "tensor.concat": _concat,
     "tensor.gather": _gather,
-    "tensor.scatter": same_as(1),
+    "tensor.scatter": _scatter,
     "tensor.cast": lambda site: site.shaped(site.operands[0]),
     "tensor.bitcast": same_as(0),
     "bufferization.alloc_tensor": _alloc_tensor,

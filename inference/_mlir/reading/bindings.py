@@ -10,14 +10,20 @@ from typing import Any
 from affine import AffineError, AffineMap, IntegerSet
 from affine._values.interning import variable
 from inference._mlir.reading import records
-from inference._mlir.reading.records import INDEX_BITS, Block, Module, ValueType
+from inference._mlir.reading.records import (
+    INDEX_BITS,
+    MAX_TRACKED_ELEMENTS,
+    Block,
+    Module,
+    ValueType,
+)
 from inference._mlir.reading.upgrades import LEGACY
 from inference._rules.type_parser import read_type
 from inference._rules.types import MemRefType, like
 
-MAX_TRACKED_ELEMENTS = 64
 _PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 _INTEGER = re.compile(r"[su]?i(\d+)|index")
+_READABLE_ELEMENT = re.compile(r"[su]?i(1|8|16|32|64)|index")  # the bindings refuse other widths
 _NAME = r"%[\w$.-]+"
 _RESULTS = re.compile(rf"{_NAME}(?:\s*:\s*\d+)?(?:\s*,\s*{_NAME}(?:\s*:\s*\d+)?)*\s*=\s*$")
 _LOOKBACK = 2000
@@ -35,7 +41,8 @@ def _ir() -> Any:
         return importlib.import_module("iree.compiler.ir")
     except ImportError:
         raise AffineError(
-            "reading MLIR needs the extra `mlir`: in the project's folder, run pip install '.[mlir]'"
+            "reading MLIR needs the extra `mlir`: "
+            "in the project's folder, run pip install '.[mlir]'"
         ) from None
 
 
@@ -148,7 +155,8 @@ class _Chunk:
             return tuple(raw)
         if isinstance(raw, ir.DenseElementsAttr | ir.DenseResourceElementsAttr):
             small = isinstance(raw, ir.DenseIntElementsAttr) and len(raw) <= MAX_TRACKED_ELEMENTS
-            return tuple(raw[at] for at in range(len(raw))) if small else None
+            readable = small and _READABLE_ELEMENT.fullmatch(str(raw.type.element_type))
+            return tuple(raw[at] for at in range(len(raw))) if readable else None
         text = str(raw)
         if isinstance(raw, ir.AffineMapAttr):
             return AffineMap.parse(text)
@@ -188,10 +196,10 @@ class _Value:
         ]
         return names[at] if len(names) == len(op.results) else "%_"
 
-    def users(self) -> list[tuple[str, bool]]:
+    def uses(self) -> list[tuple[str, int, bool]]:
         home = self._raw.owner.operation.block
-        owners = [use.owner.operation for use in self._raw.uses]
-        return [(owner.name, owner.block == home) for owner in owners]
+        uses = [(use.owner.operation, use.operand_number) for use in self._raw.uses]
+        return [(owner.name, place, owner.block == home) for owner, place in uses]
 
 
 def _place(location: Any) -> tuple[int, int]:
@@ -231,12 +239,11 @@ class _Op:
         raw = linalg.get_indexing_maps(self._raw)
         return None if raw is None else self._chunk.attribute(raw)
 
-    def holds_any(self, names: frozenset[str]) -> bool:
+    def holds_other_than(self, prefixes: tuple[str, ...]) -> bool:
         for region in self._raw.regions:
             for block in region.blocks:
                 for view in block.operations:
-                    name = view.operation.name
-                    if name in names or name.startswith(("scf.", "affine.")):
+                    if not view.operation.name.startswith(prefixes):
                         return True
         return False
 

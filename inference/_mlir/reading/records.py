@@ -10,6 +10,7 @@ from affine import AffineMap
 from inference._rules.types import Type
 
 INDEX_BITS = 64
+MAX_TRACKED_ELEMENTS = 64
 DYNAMIC = -(2**63)  # in a static list, marks an entry that an operand gives
 
 
@@ -30,8 +31,8 @@ class Value(Protocol):
     def name(self) -> str: ...
     @property
     def line(self) -> int: ...
-    def users(self) -> list[tuple[str, bool]]:
-        """The name of each operation that uses it, and whether that is in the value's own block."""
+    def uses(self) -> list[tuple[str, int, bool]]:
+        """Per use: the operation's name, the operand's place, and whether it is in this block."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class Op(Protocol):
     def indexing_maps(self) -> tuple[AffineMap, ...] | None:
         """The maps of a structured operation, named ones included."""
 
-    def holds_any(self, names: frozenset[str]) -> bool:
-        """Whether a region holds one of these operations, or further regions."""
+    def holds_other_than(self, prefixes: tuple[str, ...]) -> bool:
+        """Whether a region holds an operation whose name starts with none of these."""
 
 
 @dataclass(frozen=True)

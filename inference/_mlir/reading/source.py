@@ -17,7 +17,7 @@ ProgramSource: TypeAlias = "str | bytes | os.PathLike[str] | Any"
 
 MAX_NESTING = 120
 _BYTECODE = b"ML\xefR"
-_SEPARATOR = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.M)
+_SEPARATOR = re.compile(r"^(?=[ \t]*// -----(?://.*|[ \t]*)$)", re.M)  # or a header of an IR dump
 
 
 class ProgramSyntaxError(ParseError):
@@ -52,7 +52,7 @@ def _decoded(data: bytes, path: str) -> str:
 
 def _text_of(source: ProgramSource, name: str) -> tuple[str, str]:
     if isinstance(source, str) and ("\n" in source or "{" in source):
-        return name, source.removeprefix("\ufeff")
+        return name, io.StringIO(source.removeprefix("\ufeff"), newline=None).read()
     if isinstance(source, str | os.PathLike):
         try:
             return str(source), _decoded(Path(source).read_bytes(), str(source))

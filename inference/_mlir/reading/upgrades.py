@@ -17,6 +17,7 @@ LEGACY = "legacy_"
 ELEMENTWISE = frozenset(
     """abs add ceil div div_unsigned elemwise_binary elemwise_unary erf exp floor log max min mul
     negf powf reciprocal round rsqrt select sqrt square sub tanh""".split()
+    + ["fill"]  # which no longer converts its value
 )
 CONTRACTIONS = {
     "matmul_unsigned": "mk,kn->mn",
@@ -114,13 +115,26 @@ def _same(template: str) -> Callable[[re.Match[str]], _Edit]:
 
 
 def _drop_hints(match: re.Match[str]) -> _Edit:
-    hint = r"\b(?:alignment\s*=\s*\d+(?:\s*:\s*i64)?|nontemporal\s*=\s*\w+)"
+    valued = r"(?:alignment|nontemporal|memory_space)\s*=\s*(?:[^,<>{}]|<[^<>]*>)+"
+    hint = rf"\b(?:{valued}|no_inline\b)"
     return match.end(), re.sub(rf"{hint}\s*,|,\s*{hint}|{hint}", lambda m: _blank(m[0]), match[0])
+
+
+def _drop_block(match: re.Match[str]) -> _Edit:
+    end = _closing(match.string, match.end() - 1)
+    return end, _blank(match.string[match.start() : end])
 
 
 _UPGRADES: list[tuple[str, Callable[[re.Match[str]], _Edit]]] = [
     # Hints that are no longer allowed in an attribute dictionary.
-    (r'(?<!")\b(?:memref|vector)\.\w+[^{}\n]*\{[^{}]*\}', _drop_hints),
+    (r'(?<!")\b(?:(?:memref|vector|bufferization)\.\w|call @)[^{}\n]*\{[^{}]*\}', _drop_hints),
+    # `mlir-opt --transform-interpreter` prints its script too, which is no part of the program.
+    (r'(?<!")\btransform\.(?:named_)?sequence\b(?:[^{}()\n]|\([^()]*\))*\{(?=\s*\n)', _drop_block),
+    (r"#index<cmp_predicate (\w+)>", _same(r"#index.cmp_predicate<\1>")),
+    (r'"(affine\.delinearize_index)"(?![^\n]*static_basis)', _same(rf'"{LEGACY}\1"')),
+    (r'"(vector\.(?:splat|extractelement|insertelement))"', _same(rf'"{LEGACY}\1"')),
+    (r"\b(reduction_dims|mask_dim_sizes) = \[([\d, ]+)\]", _same(r"\1 = array<i64: \2>")),
+    (r'(?<!")(\bvector\.(?:extract|insert)_strided_slice\b[^{}\n]*)\{([^{}]*)\}', _same(r"\1 \2 ")),
     (r"\btensor\.(un)?pack\b", _same(r"linalg.\1pack")),
     (r"(?<=linalg\.elementwise)\s+kind\s*=\s*#linalg\.elementwise_kind", _same(" ")),
     (rf'(?<![\w"#])(linalg\.(?:{_REMOVED}))\b(?:\s*\{{[^{{}}]*\}})?', _removed_custom),
