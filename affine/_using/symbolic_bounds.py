@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from affine._errors import AffineError
+from affine._errors import AffineError, ContradictionError
+from affine._using.bisection import least_value
 from affine._using.facts import Facts, FactsLike, as_facts, implies
 from affine._values.arithmetic import floordiv, mod, total
 from affine._values.condition import exprs_of
@@ -24,16 +25,38 @@ from affine._values.expr import (
 from affine._values.extrema import extremum, greatest, least
 from affine._values.interning import variable_atom
 from affine._values.operators import maximum, minimum
-from affine._values.polynomial import cofactor, factors_of
-from affine._values.traverse import fresh_name, mentions, replace, subterms
+from affine._values.polynomial import (
+    cofactor,
+    common_factors,
+    content,
+    exact_quotient,
+    factors_of,
+    product_of,
+)
+from affine._values.traverse import (
+    atom_names,
+    fresh_name,
+    mentions,
+    replace,
+    subterms,
+    symbolic_divisors,
+)
 
 _Span = tuple[Expr, Expr]
-_LARGEST_STUDIED = 60
+_LARGEST_STUDIED = 60  # subterms; past this, asking the prover about slopes costs too much
 
 
 def names_in(facts: Facts, *exprs: Expr) -> frozenset[str]:
+    """The variables that the facts or the expressions mention."""
     stated = [e for condition in facts.conditions for e in exprs_of(condition)]
     return frozenset().union(*(e.variables for e in (*stated, *exprs)))
+
+
+def split_terms(e: Expr, names: set[str]) -> tuple[Expr, Expr]:
+    """The terms that mention one of `names`, and the rest."""
+    terms = zip(e.atoms, e.coeffs, strict=True)
+    moving = total([of_atom(atom) * k for atom, k in terms if atom_names(atom) & names])
+    return moving, e - moving
 
 
 class _Sweep:
@@ -43,7 +66,12 @@ class _Sweep:
         self, var: Atom, lower: Expr, upper: Expr, facts: Facts, taken: frozenset[str]
     ) -> None:
         self.var, self.lower, self.upper = var, lower, upper
-        self.outside = facts.assume(lower <= upper)
+        try:
+            self.outside = facts.assume(lower <= upper)
+        except ContradictionError:
+            raise AffineError(
+                f"the range from `{lower}` to `{upper}` is empty, so there is nothing to bound"
+            ) from None
         self.inside = self.outside.assume(lower <= of_atom(var), of_atom(var) <= upper)
         self.other = of_atom(variable_atom(fresh_name(f"{var.name}_", taken)))
         self.spans: dict[Atom, _Span] = {}
@@ -54,36 +82,46 @@ class _Sweep:
     def span(self, e: Expr) -> _Span:
         if not self.depends(e):
             return e, e
-        found = self._at_ends(e) or self._exactly(e) or self._termwise(e)
+        if e.is_affine:
+            found = self._at_ends(e) or self._exactly(e)
+        else:  # a search of a constant range is cheaper than a proof about the slope of a product
+            found = self._exactly(e) or self._at_ends(e) or self._scaled(e)
+        found = found or self._termwise(e)
         return self.outside.simplify(found[0]), self.outside.simplify(found[1])
+
+    def _is_defined_throughout(self, e: Expr) -> bool:
+        """Whether each divisor that moves with the variable is proved to stay positive."""
+        moving = [divisor for divisor in symbolic_divisors([e]) if self.depends(divisor)]
+        return all(implies(self.inside, divisor >= 1) for divisor in moving)
 
     def _at_ends(self, e: Expr) -> _Span | None:
         """The values at the two ends, if `e` is monotonic."""
-        direction = 0
-        if not self._is_plainly_monotonic(e):
-            if len(subterms([e])) > _LARGEST_STUDIED:
-                return None
-            here = of_atom(self.var)
-            step = replace(e, self.var, here + 1) - e
-            stuck = here >= self.upper
-            if implies(self.inside, stuck | (step >= 0)):
-                direction = 1
-            elif implies(self.inside, stuck | (step <= 0)):
-                direction = -1
-            else:
-                elsewhere = (self.other < self.lower) | (self.other >= self.upper)
-                one_way = (step <= 0) | (replace(step, self.var, self.other) >= 0)
-                if not implies(self.inside, stuck | elsewhere | one_way):
-                    return None
+        weights = self._chain(e)
+        direction = self._proved_direction(e) if weights is None else self._sign_of_all(weights)
+        if direction is None:
+            return None
         first, last = replace(e, self.var, self.lower), replace(e, self.var, self.upper)
-        if direction == 0:
-            direction = self._plain_direction(e)
         if direction == 0:
             return least(first, last), greatest(first, last)
         return (first, last) if direction > 0 else (last, first)
 
+    def _proved_direction(self, e: Expr) -> int | None:
+        """1 if `e` never falls, -1 if it never rises, 0 if the other variables decide which."""
+        if len(subterms([e])) > _LARGEST_STUDIED or not self._is_defined_throughout(e):
+            return None
+        here = of_atom(self.var)
+        step = replace(e, self.var, here + 1) - e
+        at_end = here >= self.upper
+        for direction in (1, -1):
+            if implies(self.inside, at_end | (step * direction >= 0)):
+                return direction
+        # No rise here together with a fall at some other point.
+        other_has_no_step = (self.other < self.lower) | (self.other >= self.upper)
+        one_way = (step <= 0) | (replace(step, self.var, self.other) >= 0)
+        return 0 if implies(self.inside, at_end | other_has_no_step | one_way) else None
+
     def _carrier(self, e: Expr) -> tuple[Atom, Expr] | None:
-        """The one factor that mentions the variable, with the constant weight it has in `e`."""
+        """The one factor that mentions the variable, with the fixed weight it has in `e`."""
         found = {f for atom in e.atoms for f in factors_of(atom) if mentions(f, self.var)}
         if len(found) != 1:
             return None
@@ -109,35 +147,53 @@ class _Sweep:
             e = moving[0]
         return None
 
-    def _is_plainly_monotonic(self, e: Expr) -> bool:
-        return self._chain(e) is not None
+    def _sign_of_all(self, weights: list[Expr]) -> int:
+        """The sign of the product, or 0 if that of some weight is not known."""
+        sign = 1
+        for weight in weights:
+            if not implies(self.outside, weight >= 0):
+                sign *= -1 if implies(self.outside, weight <= 0) else 0
+        return sign
 
-    def _plain_direction(self, e: Expr) -> int:
-        weights = self._chain(e)
-        direction = 0 if weights is None else 1
-        for weight in weights or ():
-            direction *= (
-                1 if implies(self.outside, weight >= 0) else -implies(self.outside, weight <= 0)
-            )
-        return direction
+    def _scaled(self, e: Expr) -> _Span | None:
+        """`w * x` for a fixed `w` of either sign has its extremes where `x` has its own."""
+        moving, fixed = split_terms(e, {self.var.name})
+        first = next(f for f in factors_of(moving.atoms[0]) if mentions(f, self.var))
+        shared = [of_atom(f) for f in common_factors(moving) if not mentions(f, self.var)]
+        leading = cofactor(moving, first)[0]
+        for weight in (product_of(shared), leading // (content(leading, abs(leading.const)) or 1)):
+            if weight.atoms and not self.depends(weight):
+                x = exact_quotient(moving, weight)
+                if x is not None:
+                    ends = [end * weight for end in self.span(x)]
+                    return fixed + least(*ends), fixed + greatest(*ends)
+        return None
 
     def _exactly(self, e: Expr) -> _Span | None:
         """The true extremes, if all else in the moving terms and the range is constant."""
-        moving = total(
-            [
-                of_atom(a) * k
-                for a, k in zip(e.atoms, e.coeffs, strict=True)
-                if mentions(a, self.var)
-            ]
-        )
+        moving, fixed = split_terms(e, {self.var.name})
         if moving.variables != {self.var.name} or self.lower.atoms or self.upper.atoms:
             return None
-        low, high = self.inside.bounds(moving)
+        low, high = self._extremes(moving)
         if low is None or high is None:
             return None
-        return e - moving + constant(low), e - moving + constant(high)
+        return fixed + low, fixed + high
+
+    def _extremes(self, e: Expr) -> tuple[int | None, int | None]:
+        if e.is_affine:
+            return self.inside.bounds(e)
+        ends, defined = (self.lower.const, self.upper.const), self._is_defined_throughout(e)
+        low, negated_high = (least_value(x, self.var, *ends, defined=defined) for x in (e, -e))
+        if low is not None and negated_high is not None:
+            return low, -negated_high
+        rough_low, rough_high = self.inside.bounds(e)
+        return (
+            rough_low if low is None else low,
+            rough_high if negated_high is None else -negated_high,
+        )
 
     def _termwise(self, e: Expr) -> _Span:
+        """Interval arithmetic on formulas: sound, but blind to how the terms move together."""
         for atom in subterms([e]):
             if atom not in self.spans and mentions(atom, self.var):
                 self.spans[atom] = self._operation(atom)
@@ -168,19 +224,18 @@ class _Sweep:
             lows, highs = zip(*spans, strict=True)
             return extremum(atom.kind, list(lows)), extremum(atom.kind, list(highs))
         (low, high), divisors = spans
-        if self.depends(atom.args[1]):
+        divisor_moves = self.depends(atom.args[1])
+        if divisor_moves:  # it is positive wherever it is used, whatever its bounds say
             divisors = greatest(divisors[0], ONE), greatest(divisors[1], ONE)
         if atom.kind == FLOOR:
-            return minimum(*(floordiv(low, d) for d in divisors)), maximum(
-                *(floordiv(high, d) for d in divisors)
-            )
+            lowest = minimum(*(floordiv(low, den) for den in divisors))
+            return lowest, maximum(*(floordiv(high, den) for den in divisors))
         den = divisors[1]
-        if self.depends(atom.args[1]):
+        if divisor_moves:
             return ZERO, den - 1
         # A remainder climbs with its numerator until it wraps.
-        return greatest(ZERO, mod(high, den) - (high - low)), least(
-            den - 1, mod(low, den) + (high - low)
-        )
+        width = high - low
+        return greatest(ZERO, mod(high, den) - width), least(den - 1, mod(low, den) + width)
 
 
 def span_over(e: Expr, var: Expr | str, lower: Expr, upper: Expr, facts: Facts) -> _Span:
@@ -190,7 +245,7 @@ def span_over(e: Expr, var: Expr | str, lower: Expr, upper: Expr, facts: Facts) 
         raise AffineError(f"the range of `{name}` cannot depend on `{name}` itself")
     if name not in e.variables:
         return e, e
-    # Facts about `var` would hold at only some points of the range, so it is renamed clear of them.
+    # Facts about `var` may hold at only some points of the range, so it is renamed clear of them.
     taken = names_in(facts, e, lower, upper)
     inner = variable_atom(fresh_name(name, taken) if name in names_in(facts) else name)
     e = replace(e, variable_atom(name), of_atom(inner))
@@ -203,7 +258,8 @@ def subst_with_min(
 ) -> Expr:
     """A lower bound of `e` for `lower <= var <= upper`, free of `var`.
 
-    It is the least value if `e` is monotonic in `var`, or if all else is constant.
+    It is the least value if `e` is monotonic in `var`, or if all else is constant. The range
+    is taken not to be empty, and facts about `var` itself do not narrow it.
 
     >>> subst_with_min("n - i * 2", "i", 0, "k")
     n - k * 2
