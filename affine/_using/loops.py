@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from affine._errors import AffineError, ContradictionError
 from affine._using.facts import Facts, FactsLike, as_facts, implies
+from affine._using.lifting import has_extremum, lifted_arms
 from affine._using.symbolic_bounds import span_over
 from affine._values.condition import Condition, conjuncts, eq
-from affine._values.expr import FLOOR, MAX, MIN, ZERO, Expr, ExprLike, as_expr, name_of, of_atom
-from affine._values.extrema import arms_of, greatest
+from affine._values.expr import MAX, MIN, ZERO, Expr, ExprLike, as_expr, name_of
+from affine._values.extrema import extremum, greatest
 from affine._values.interning import variable
-from affine._values.maps import AffineMap
+from affine._values.maps import AffineMap, Names
 
 
 @dataclass(frozen=True, init=False)
@@ -46,34 +47,49 @@ class Loop:
         known = as_facts(facts)
         return known.assume(membership(self, known))
 
-    def bound_maps(self, facts: FactsLike = None) -> tuple[AffineMap, AffineMap]:
+    def bound_maps(
+        self, dims: Names = (), *, facts: FactsLike = None
+    ) -> tuple[AffineMap, AffineMap]:
         """The bounds as `affine.for` takes them: the loop runs from the greatest result of the
-        first map up to the least result of the second."""
-        if direction(self, as_facts(facts)) < 0:
+        first map up to the least result of the second.
+
+        Give the variables of the enclosing loops as `dims`; all others become symbols.
+
+        >>> Loop("j", "i", "min(i + 8, n)").bound_maps("i")
+        (affine_map<(i) -> (i)>, affine_map<(i)[n] -> (i + 8, n)>)
+        """
+        known = _facts_outside([self], facts)
+        if direction(self, known) < 0:
             raise AffineError(
                 f"affine.for cannot count down; normalize the loop over `{self.var}` first"
             )
-        maps = AffineMap((), arms_of(self.lower, MAX)), AffineMap((), _upper_arms(self.upper))
-        for bound, result in zip((self.lower, self.upper), maps, strict=True):
-            if any(word in str(result) for word in ("min(", "max(")):
-                raise AffineError(
-                    f"affine.for cannot take `{bound}`: it has only max below and min above"
-                )
-        return maps
+        upper = _unclamped(self.upper, MAX, self.lower, known)
+        lower = _unclamped(self.lower, MIN, upper, known)
+        lowers = AffineMap(dims, _bound_results(lower, MAX, known))
+        return lowers, AffineMap(lowers.dims, _bound_results(upper, MIN, known))
 
     def __repr__(self) -> str:
         step = "" if self.step == 1 else f" step {self.step}"
         return f"for {self.var} = {self.lower} to {self.upper}{step}"
 
 
-def _upper_arms(upper: Expr) -> list[Expr]:
-    """`min(a, b) floordiv d == min(a floordiv d, b floordiv d)` lifts a minimum out of a trip count."""
-    arms = arms_of(upper, MIN)
-    if len(arms) == 1 and upper.atoms and upper.atoms[-1].kind == FLOOR:
-        quotient, coeff = upper.atoms[-1], upper.coeffs[-1]
-        rest = upper - of_atom(quotient) * coeff
-        inner = arms_of(quotient.args[0], MIN if coeff > 0 else MAX)
-        arms = [rest + (arm // quotient.args[1]) * coeff for arm in inner]
+def _unclamped(bound: Expr, kind: int, other_bound: Expr, facts: Facts) -> Expr:
+    """`bound` less the arms that would leave the loop empty, such as the 0 of a trip count.
+
+    `range(a, max(b, c)) == range(a, c)` provided `b <= a`, and likewise for a minimum below.
+    """
+    arms = lifted_arms(bound, kind, facts)
+    sign = 1 if kind == MAX else -1
+    kept = [arm for arm in arms if not implies(facts, (arm - other_bound) * sign <= 0)]
+    return bound if len(kept) == len(arms) else extremum(kind, kept or arms[:1])
+
+
+def _bound_results(bound: Expr, kind: int, facts: Facts) -> list[Expr]:
+    arms = lifted_arms(bound, kind, facts)
+    if any(has_extremum(arm) for arm in arms):
+        arms = lifted_arms(facts.simplify(bound), kind, facts)
+    if any(has_extremum(arm) for arm in arms):
+        raise AffineError(f"affine.for cannot take `{bound}`: it has only max below and min above")
     return arms
 
 
@@ -96,7 +112,39 @@ class NormalizedLoop:
         return Loop(self.var, 0, self.trip_count)
 
 
+def _facts_outside(loops: list[Loop], facts: FactsLike) -> Facts:
+    """The facts that say nothing of the loops' variables.
+
+    The others hold only inside the loops, and normalizing changes what those variables mean.
+    """
+    known, names = as_facts(facts), {str(loop.var) for loop in loops}
+    parts = [part for condition in known.conditions for part in conjuncts(condition)]
+    kept = [part for part in parts if not part.variables & names]
+    return known if len(kept) == len(parts) else Facts(*kept)
+
+
+def _well_scoped(loops: Iterable[Loop], *, nested: bool) -> list[Loop]:
+    """The loops, once checked to use only the variables of enclosing loops, and only if nested."""
+    listed = list(loops)
+    for loop in listed:
+        if not isinstance(loop, Loop):
+            raise TypeError(f"expected a Loop, not {type(loop).__name__}")
+    names = [str(loop.var) for loop in listed]
+    for at, loop in enumerate(listed):
+        if names.index(names[at]) != at:
+            raise AffineError(f"two loops count `{loop.var}`")
+        used = loop.lower.variables | loop.upper.variables | loop.step.variables
+        for name in names[at:] if nested else names:
+            if name in used:
+                advice = "list loops outermost first" if nested else "use normalize_nest"
+                raise AffineError(
+                    f"the bounds of the loop over `{loop.var}` use `{name}`; {advice}"
+                )
+    return listed
+
+
 def direction(loop: Loop, facts: Facts) -> int:
+    """1 if the loop counts up, -1 if it counts down."""
     if facts.prove(loop.step >= 1):
         return 1
     if facts.prove(loop.step <= -1):
@@ -121,49 +169,31 @@ def _unclamped_count(loop: Loop, facts: Facts) -> Expr:
     return ((loop.upper - loop.lower) * sign).ceildiv(loop.step * sign)
 
 
+def _normalized(loop: Loop, facts: Facts) -> NormalizedLoop:
+    count = facts.simplify(greatest(ZERO, facts.simplify(_unclamped_count(loop, facts))))
+    index = facts.simplify(loop.lower) + facts.simplify(loop.step) * loop.var
+    return NormalizedLoop(
+        loop.var, count, index, implies(facts, eq(count, 1)), implies(facts, count <= 0)
+    )
+
+
 def normalize_for(loop: Loop, *, facts: FactsLike = None) -> NormalizedLoop:
-    """The loop restated to count from 0 in steps of 1.
+    """The loop restated to count from 0 in steps of 1. Facts about its own variable are not used.
 
     >>> result = normalize_for(Loop("i", 2, "n", 3), facts="n >= 2")
     >>> result.trip_count, result.index
     (n floordiv 3, i * 3 + 2)
     """
-    known = as_facts(facts)
-    count = known.simplify(greatest(ZERO, known.simplify(_unclamped_count(loop, known))))
-    index = known.simplify(loop.lower) + known.simplify(loop.step) * loop.var
-    return NormalizedLoop(
-        loop.var, count, index, implies(known, eq(count, 1)), implies(known, count <= 0)
-    )
-
-
-def _check_scopes(loops: list[Loop], nested: bool) -> None:
-    names = [str(loop.var) for loop in loops]
-    for at, loop in enumerate(loops):
-        if names.index(names[at]) != at:
-            raise AffineError(f"two loops count `{loop.var}`")
-        used = loop.lower.variables | loop.upper.variables | loop.step.variables
-        for name in names[at:] if nested else names:
-            if name in used:
-                advice = "list loops outermost first" if nested else "use normalize_nest"
-                raise AffineError(
-                    f"the bounds of the loop over `{loop.var}` use `{name}`; {advice}"
-                )
+    return normalize_parallel([loop], facts=facts)[0]
 
 
 def normalize_parallel(
     loops: Iterable[Loop], *, facts: FactsLike = None
 ) -> tuple[NormalizedLoop, ...]:
     """`normalize_for` on each of several loops that do not depend on one another."""
-    listed = list(loops)
-    _check_scopes(listed, nested=False)
-    return tuple(normalize_for(loop, facts=facts) for loop in listed)
-
-
-def _without(facts: Facts, names: set[str]) -> Facts:
-    """The facts that say nothing of variables that are about to change their meaning."""
-    parts = [part for condition in facts.conditions for part in conjuncts(condition)]
-    kept = [part for part in parts if not part.variables & names]
-    return facts if len(kept) == len(parts) else Facts(*kept)
+    listed = _well_scoped(loops, nested=False)
+    known = _facts_outside(listed, facts)
+    return tuple(_normalized(loop, known) for loop in listed)
 
 
 def normalize_nest(loops: Iterable[Loop], *, facts: FactsLike = None) -> tuple[NormalizedLoop, ...]:
@@ -171,14 +201,13 @@ def normalize_nest(loops: Iterable[Loop], *, facts: FactsLike = None) -> tuple[N
 
     Each result is in terms of the new outer variables.
     """
-    listed = list(loops)
-    _check_scopes(listed, nested=True)
-    known = _without(as_facts(facts), {str(loop.var) for loop in listed})
+    listed = _well_scoped(loops, nested=True)
+    known = _facts_outside(listed, facts)
     indices: dict[Expr, Expr] = {}
     results = []
     for loop in listed:
         parts = (part.substitute(indices) for part in (loop.lower, loop.upper, loop.step))
-        result = normalize_for(Loop(loop.var, *parts), facts=known)
+        result = _normalized(Loop(loop.var, *parts), known)
         results.append(result)
         indices[loop.var] = result.index
         with contextlib.suppress(ContradictionError):  # a loop that never runs teaches nothing
@@ -196,9 +225,8 @@ def symbolic_bounds(
     >>> symbolic_bounds("i + j", [Loop("i", 0, "n"), Loop("j", 0, "i + 1")])
     (0, n * 2 - 2)
     """
-    listed = list(loops)
-    _check_scopes(listed, nested=True)
-    scopes = [_without(as_facts(facts), {str(loop.var) for loop in listed})]
+    listed = _well_scoped(loops, nested=True)
+    scopes = [_facts_outside(listed, facts)]
     for loop in listed:
         try:
             scopes.append(loop.facts(scopes[-1]))
