@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from affine._errors import AffineError, ContradictionError
 from affine._using.facts import Facts, FactsLike, as_facts
 from affine._using.inversion import solve_for_dims
-from affine._using.symbolic_bounds import names_in, span_over
+from affine._using.symbolic_bounds import names_in, span_over, split_terms
 from affine._values.condition import Condition, all_of, any_of, eq, ne
-from affine._values.expr import ZERO, Expr, ExprLike, as_expr, constant
+from affine._values.expr import ZERO, Expr, ExprLike, as_expr
 from affine._values.maps import AffineMap, MapLike, as_map, avoiding, numbered_dims
+from affine._values.traverse import symbolic_divisors
 
 
 def in_box(indices: Iterable[Expr], shape: Iterable[Expr]) -> list[Condition]:
@@ -28,12 +29,15 @@ class Box:
         facts: FactsLike,
         avoid: frozenset[str] = frozenset(),
     ) -> None:
+        if isinstance(shape, str):
+            raise TypeError("a shape must be a sequence of sizes, not one text")
         self.shape = [as_expr(size) for size in shape]
         self.facts = as_facts(facts)
         given = as_map(layout)
         if len(self.shape) != len(given.dims):
             raise AffineError(
-                f"{given} takes {len(given.dims)} indices, but the shape has {len(self.shape)} sizes"
+                f"{given} takes {len(given.dims)} indices, "
+                f"but the shape has {len(self.shape)} sizes"
             )
         outside = names_in(self.facts, *self.shape) | avoid
         self.map = avoiding(given, outside)
@@ -44,6 +48,7 @@ class Box:
             self.inside = None  # the box is empty
 
     def span(self, e: Expr) -> tuple[Expr, Expr]:
+        """Inclusive bounds of `e` over the box, free of the dims."""
         if self.inside is None:
             raise AffineError(f"the box {self.shape} is empty, so the results have no range")
         low = high = self.inside.simplify(e)
@@ -53,10 +58,12 @@ class Box:
             if str(d) in low.variables
         ]
         filled = self.facts.assume(*(size >= 1 for size in self.shape))
-        if low.variables <= {str(d) for d, _ in used} and not any(size.atoms for _, size in used):
-            least, most = self.inside.bounds(low)
+        names = {str(d) for d, _ in used}
+        moving, fixed = split_terms(low, names)
+        if moving.variables <= names and not any(size.atoms for _, size in used):
+            least, most = self.inside.bounds(moving)
             if least is not None and most is not None:
-                return constant(least), constant(most)
+                return fixed + least, fixed + most
         for at in reversed(range(len(used))):
             dim, size = used[at]
             known = filled.assume(*in_box(*zip(*used[:at], strict=True))) if at else filled
@@ -66,10 +73,15 @@ class Box:
         return low, high
 
     def inverse(self) -> AffineMap | None:
+        """A map from each result of the box back to its index, if a formula is found."""
         places = numbered_dims(len(self.map.results), self.taken)
         if self.inside is None:
             return AffineMap(places, [0] * len(self.shape))
-        solution = solve_for_dims(self.map, places, self.inside, self.span)
+        try:
+            defined = self.inside.assume(*(d >= 1 for d in symbolic_divisors([*self.map.results])))
+        except ContradictionError:
+            return None
+        solution = solve_for_dims(self.map, places, defined, self.span)
         if solution is None:
             return None
         free = frozenset().union(*(e.variables for e in solution)) - {str(p) for p in places}
@@ -77,7 +89,7 @@ class Box:
         return AffineMap(dims, AffineMap(places, solution)(*dims))
 
     def apart(self) -> tuple[tuple[Expr, ...], Condition]:
-        """A second index, and the claim that it lands elsewhere than the first unless it is equal."""
+        """A second index, and the claim that it equals the first or lands elsewhere."""
         others = numbered_dims(len(self.shape), self.taken)
         outside = [~c for c in in_box(others, self.shape)]
         differ = [ne(a, b) for a, b in zip(self.map.results, self.map(*others), strict=True)]
@@ -106,7 +118,8 @@ def result_ranges(
 ) -> tuple[tuple[Expr, Expr], ...]:
     """Inclusive bounds of each result over a box that is not empty.
 
-    They are exact for constant sizes, and for results that are monotonic in each index.
+    They are always sound. They are exact for quasi-affine results over constant sizes, and for
+    results that are monotonic in each index.
 
     >>> result_ranges("(i, j) -> (i * 2 + j)", ["n", 3])
     ((0, n * 2),)
@@ -124,7 +137,11 @@ def is_injective(
     ((0, 3), (1, 0))
     """
     box = Box(layout, shape, facts)
-    if box.inside is None or box.inverse() is not None:
+    return Injectivity(True) if box.inverse() is not None else _by_proof(box)
+
+
+def _by_proof(box: Box) -> Injectivity:
+    if box.inside is None:
         return Injectivity(True)
     others, claim = box.apart()
     verdict = box.inside.prove(claim)
@@ -140,14 +157,18 @@ def is_injective(
 def invert(layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = None) -> AffineMap:
     """A map that takes each result of the box back to its index.
 
+    It has the layout's symbols in their order, then any variables of the shape that it needs.
+
     >>> invert("(i, j) -> (i * 8 + j)", ["n", 8])
     affine_map<(d0) -> (d0 floordiv 8, d0 mod 8)>
     """
-    sizes = list(shape)
-    inverse = Box(layout, sizes, facts).inverse()
+    box = Box(layout, shape, facts)
+    inverse = box.inverse()
     if inverse is not None:
-        return inverse
-    found = is_injective(layout, sizes, facts=facts)
+        symbols = tuple(dict.fromkeys(box.map.symbols + inverse.symbols))
+        inverse = avoiding(inverse, frozenset(map(str, symbols)))
+        return AffineMap(inverse.dims, inverse.results, symbols)
+    found = _by_proof(box)
     if found.collision is None:
         raise AffineError(f"no formula was found for the inverse of {as_map(layout)}")
     where = "".join(f", with {name} = {value}" for name, value in found.symbols)

@@ -7,18 +7,24 @@ a true equation from others, so whatever is solved is right wherever the facts h
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 
-from affine._using.facts import Facts, implies
-from affine._using.tiles import tile_size, untile
-from affine._values.arithmetic import total
-from affine._values.expr import MOD, Atom, Expr, lone_atom, of_atom
+from affine._using.facts import NO_FACTS, Facts, implies
+from affine._using.symbolic_bounds import split_terms
+from affine._using.tiles import cancellations
+from affine._values.expr import MOD, Atom, Expr, constant, cost_of, lone_atom, of_atom
 from affine._values.maps import AffineMap
-from affine._values.polynomial import coefficient, cofactor, content, factors_of
+from affine._values.polynomial import coefficient, cofactor, content, factors_of, split_multiples
 from affine._values.traverse import atom_names
 
 _Equation = tuple[Expr, Expr]
-_MAX_EQUATIONS = 200
+_Step = list[_Equation]  # equations that are derived together
+_SPARE_EQUATIONS = 32  # how many may be held beyond those given, before the search gives up
+
+
+def _bulk(e: Expr) -> tuple[int, int]:
+    return cost_of(e), len(e.atoms)
 
 
 class _System:
@@ -30,23 +36,21 @@ class _System:
         self.facts, self.span = facts, span
         self.solved: dict[Expr, Expr] = {}
         self.equations: dict[Expr, Expr] = {}
+        self.exhausted: set[tuple[object, ...]] = set()
 
     def moves(self, atom: Atom) -> bool:
         return bool(atom_names(atom) & self.unknown)
 
-    def split(self, e: Expr) -> tuple[Expr, Expr]:
-        """The terms that mention an unknown, and the rest."""
-        moving = total(
-            [of_atom(a) * k for a, k in zip(e.atoms, e.coeffs, strict=True) if self.moves(a)]
-        )
-        return moving, e - moving
-
     def add(self, e: Expr, value: Expr) -> bool:
-        e, known = self.split(e.substitute(self.solved))
+        """Record `e == value`, and say whether that is news."""
+        e, known = split_terms(e.substitute(self.solved), self.unknown)
         value -= known
         if e.atoms and e.coeffs[-1] < 0:
             e, value = -e, -value
-        if not e.atoms or e in self.equations:
+        if not e.atoms:
+            return False
+        if e in self.equations:
+            self.equations[e] = min(self.equations[e], value, key=_bulk)
             return False
         if str(e) not in self.unknown:
             self.equations[e] = value
@@ -58,58 +62,93 @@ class _System:
             self.add(*old)
         return True
 
-    def consequences(self) -> Iterator[_Equation]:
+    def take(self, step: _Step) -> bool:
+        """Record every equation of the step, and say whether any is news."""
+        return sum(self.add(*equation) for equation in step) > 0
+
+    def steps(self) -> Iterator[_Step]:
+        """What follows from the equations so far, the most direct first."""
         equations = list(self.equations.items())
-        for low, high in itertools.permutations(equations, 2):
-            yield from self._joined_digits(low, high)
-        for e, value in equations:
-            yield from self._peeled(e, value)
-            yield from self._unwrapped(e, value)
-        for first, second in itertools.combinations(equations, 2):
-            yield from self._eliminated(first, second)
+        singles = [(equation,) for equation in equations]
+        pairs = [
+            (first, second)
+            for first, second in itertools.permutations(equations, 2)
+            if first[0].variables & second[0].variables
+        ]
+        rules: list[tuple[Callable[..., Iterator[_Step]], Sequence[tuple[_Equation, ...]]]] = [
+            (self._joined_digits, pairs),
+            (self._peeled, singles),
+            (self._unwrapped, singles),
+            (self._eliminated, pairs),
+            (self._residues, singles),
+        ]
+        for rule, inputs in rules:
+            for premises in inputs:
+                attempt = (rule, *(e for e, _ in premises))
+                if attempt not in self.exhausted:
+                    yield from rule(*premises)
+                    self.exhausted.add(attempt)
 
-    def _joined_digits(self, low: _Equation, high: _Equation) -> Iterator[_Equation]:
-        """A remainder and its quotient give their source."""
-        size = tile_size(low[0])
-        if size is None:
-            return
-        for sign in (1, -1):
-            source = untile(high[0] * sign, low[0], size)
-            if source is not None:
-                yield source, high[1] * sign * size + low[1]
+    def _joined_digits(self, high: _Equation, low: _Equation) -> Iterator[_Step]:
+        """A quotient and its remainder give their source."""
+        for source, size in cancellations(high[0], low[0]):
+            if not size.variables & self.unknown:
+                plain = NO_FACTS.simplify(source)
+                if cost_of(plain) <= max(cost_of(high[0]), cost_of(low[0])):
+                    yield [(plain, high[1] * size + low[1])]
 
-    def _peeled(self, e: Expr, value: Expr) -> Iterator[_Equation]:
+    def _peeled(self, equation: _Equation) -> Iterator[_Step]:
         """`k*a + r` gives `a` and `r`, provided that the range of `r` is narrower than `k`."""
-        for atom in dict.fromkeys(f for term in e.atoms for f in factors_of(term) if self.moves(f)):
+        e, value = equation
+        if not e.variables <= self.unknown | self.fixed:
+            return
+        factors = dict.fromkeys(f for term in e.atoms for f in factors_of(term) if self.moves(f))
+        for atom in factors:
             stride, rest = cofactor(e, atom)
             if stride.variables & self.unknown or lone_atom(e) is atom:
                 continue
-            if not e.variables <= self.unknown | self.fixed:
-                return
             sign = 1 if implies(self.facts, stride >= 1) else -1
             low, high = self.span(rest * sign)
             if implies(self.facts, high - low < stride * sign):
-                yield of_atom(atom), (value * sign - low) // (stride * sign)
-                yield rest * sign, (value * sign - low) % (stride * sign) + low
+                offset, width = value * sign - low, stride * sign
+                yield [(rest * sign, offset % width + low), (of_atom(atom), offset // width)]
 
-    def _unwrapped(self, e: Expr, value: Expr) -> Iterator[_Equation]:
-        """`(x + s) mod d` gives `x`, provided that the range of `x` is narrower than `d`."""
-        atom = lone_atom(e)
+    def _unwrapped(self, equation: _Equation) -> Iterator[_Step]:
+        """`x mod d == value` says that `x` is congruent to `value`."""
+        atom = lone_atom(equation[0])
         if atom is not None and atom.kind == MOD and not atom.args[1].variables & self.unknown:
-            moving, known = self.split(atom.args[0])
-            if moving.variables <= self.unknown | self.fixed:
-                low, high = self.span(moving)
-                if implies(self.facts, high - low < atom.args[1]):
-                    yield moving, (value - known - low) % atom.args[1] + low
+            yield from self._congruent(atom.args[0], equation[1], atom.args[1])
 
-    def _eliminated(self, first: _Equation, second: _Equation) -> Iterator[_Equation]:
-        """Gaussian elimination of the first atom, for skews."""
-        lead = first[0].atoms[0]
-        if lead is second[0].atoms[0]:
-            a, b = coefficient(first[0], lead), coefficient(second[0], lead)
-            e, value = first[0] * b - second[0] * a, first[1] * b - second[1] * a
-            common = content(e) or 1
-            yield e // common, value // common
+    def _residues(self, equation: _Equation) -> Iterator[_Step]:
+        """Modulo a coefficient its term is gone: `7*j + 8*i` is congruent to `8*i` modulo 7."""
+        e, value = equation
+        for modulus in dict.fromkeys(abs(coeff) for coeff in e.coeffs):
+            yield from self._congruent(split_multiples(e, modulus)[1], value, constant(modulus))
+
+    def _congruent(self, e: Expr, value: Expr, modulus: Expr) -> Iterator[_Step]:
+        """`k*x + s` modulo `d` gives `x`, provided that the range of `x` is narrower than `d` and
+        that `k` has an inverse modulo `d`."""
+        moving, known = split_terms(e, self.unknown)
+        if not moving.atoms or not moving.variables <= self.unknown | self.fixed:
+            return
+        candidates = [(moving, value - known)]
+        scale = content(moving)
+        if scale > 1 and not modulus.atoms and math.gcd(scale, modulus.const) == 1:
+            candidates.append((moving // scale, (value - known) * pow(scale, -1, modulus.const)))
+        for x, residue in candidates:
+            low, high = self.span(x)
+            if implies(self.facts, high - low < modulus):
+                yield [(x, (residue - low) % modulus + low)]
+
+    def _eliminated(self, first: _Equation, second: _Equation) -> Iterator[_Step]:
+        """Gaussian elimination, for skews: of the leading atom, or of any that shortens a sum."""
+        for atom, a in zip(first[0].atoms, first[0].coeffs, strict=True):
+            if b := coefficient(second[0], atom):
+                e, value = first[0] * b - second[0] * a, first[1] * b - second[1] * a
+                leads_both = atom is first[0].atoms[0] is second[0].atoms[0]
+                if leads_both or len(e.atoms) < len(first[0].atoms):
+                    common = content(e) or 1
+                    yield [(e // common, value // common)]
 
 
 def solve_for_dims(
@@ -127,7 +166,10 @@ def solve_for_dims(
     for result, place in zip(layout.results, places, strict=True):
         system.add(result, place)
         system.add(facts.simplify(result), place)
-    while system.unknown and len(system.equations) < _MAX_EQUATIONS:
-        if not any(system.add(*equation) for equation in system.consequences()):
+    most_equations = len(system.equations) + _SPARE_EQUATIONS
+    while system.unknown and len(system.equations) < most_equations:
+        if not any(system.take(step) for step in system.steps()):
             break
-    return None if system.unknown else [system.solved[dim] for dim in layout.dims]
+    if system.unknown:
+        return None
+    return [NO_FACTS.simplify(system.solved[dim]) for dim in layout.dims]
