@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import re
+from operator import mul
 
 from affine._errors import AffineError, LimitError
-from affine._using.facts import Facts, FactsLike, Verdict, as_facts, implies
+from affine._using.facts import NO_FACTS, Facts, FactsLike, Verdict, as_facts, implies
 from affine._values.condition import Condition, all_of, remembering
 from affine._values.expr import (
     FLOOR,
     MIN,
     MOD,
+    ONE,
     PRODUCT,
     VARIABLE,
+    ZERO,
     Atom,
     Expr,
     ExprLike,
     as_expr,
+    as_int,
     constant,
+    lone_atom,
     of_atom,
 )
 from affine._values.limits import MAX_LITERAL_BITS, MAX_PRINTED
@@ -32,13 +38,25 @@ _C_KEYWORDS = frozenset(
     union unsigned void volatile while NULL""".split()
 )
 # Names that the compiler or <stdint.h> may define.
-_C_RESERVED = re.compile(r"_[_A-Z].*|u?int\w*_t|(U?INT\w*|SIZE|PTRDIFF)_(MIN|MAX|C|WIDTH)")
+_C_RESERVED = re.compile(
+    r"_[_A-Z].*|u?int\w*_t|linux|unix|i386"
+    r"|(U?INT\w*|SIZE|PTRDIFF|SIG_ATOMIC|WCHAR|WINT)_(MIN|MAX|C|WIDTH)"
+)
 _INT64_MAX = 2**63 - 1
-_SHORT = 24
+_LONGEST_REPEATED = 24  # characters; longer operands are bound to a name, so they are written once
+
+
+def _summands(e: Expr) -> list[tuple[Atom | None, int]]:
+    """The terms in the order written: those added, then those subtracted. None stands for 1."""
+    terms: list[tuple[Atom | None, int]] = list(zip(e.atoms, e.coeffs, strict=True))
+    terms.sort(key=lambda term: (term[1] < 0, -abs(term[1])))
+    if e.const or not terms:
+        terms.insert(0 if terms and terms[0][1] < 0 < e.const else len(terms), (None, e.const))
+    return terms
 
 
 class _Emitter:
-    """Source for each atom, from the inside out. Every piece but a variable is parenthesized."""
+    """Source for each atom, from the inside out. Every operation but a product is enclosed."""
 
     language = ""
 
@@ -55,18 +73,17 @@ class _Emitter:
     def choice(self, relation: str, a: str, b: str) -> str:
         raise NotImplementedError
 
-    def computes(self, value: Expr) -> None:
-        """Called for each value that the code holds at some point."""
-
     def emit(self, e: Expr) -> str:
-        for atom in subterms([e]):
-            self.code[atom] = self._atom(atom)
-            self.computes(of_atom(atom))
+        simplified = self.facts.simplify(e)
+        if not simplified.variables <= e.variables:  # the caller may have no others in scope
+            simplified = NO_FACTS.simplify(e)
+        for atom in subterms([simplified]):
+            self.code[atom] = self.operation(atom)
             if len(self.code[atom]) > MAX_PRINTED:
                 raise LimitError(f"the {self.language} code would pass {MAX_PRINTED:,} characters")
-        return self.operand(e)
+        return self.operand(simplified)
 
-    def _atom(self, atom: Atom) -> str:
+    def operation(self, atom: Atom) -> str:
         if atom.kind == VARIABLE:
             if not _IDENTIFIER.fullmatch(atom.name) or not self.is_safe(atom.name):
                 raise AffineError(
@@ -74,10 +91,6 @@ class _Emitter:
                 )
             return atom.name
         if atom.kind == PRODUCT:
-            partial = constant(1)
-            for factor in atom.factors:
-                partial *= of_atom(factor)
-                self.computes(partial)
             return " * ".join(self.code[factor] for factor in atom.factors)
         if atom.kind in (FLOOR, MOD):
             return self.division(atom.kind, atom.args[0], atom.args[1])
@@ -85,39 +98,29 @@ class _Emitter:
         pieces = [self.operand(arm) for arm in atom.args]
         relation = "<" if atom.kind == MIN else ">"
         while len(pieces) > 1:
-            paired = [
-                self.choice(relation, a, b) for a, b in zip(pieces[::2], pieces[1::2], strict=False)
-            ]
+            pairs = zip(pieces[::2], pieces[1::2], strict=False)
+            paired = [self.choice(relation, a, b) for a, b in pairs]
             pieces = paired + pieces[2 * len(paired) :]
         return pieces[0]
 
     def operand(self, e: Expr) -> str:
-        terms = sorted(
-            zip(e.atoms, e.coeffs, strict=True), key=lambda term: (term[1] < 0, -abs(term[1]))
-        )
-        pieces = [
-            (self.code[a] + ("" if abs(k) == 1 else f" * {abs(k)}"), of_atom(a) * abs(k), k)
-            for a, k in terms
-        ]
-        if e.const or not pieces:
-            first = not pieces or pieces[0][2] < 0 < e.const
-            pieces.insert(
-                0 if first else len(pieces),
-                (str(abs(e.const)), constant(abs(e.const)), e.const or 1),
-            )
-        text, partial = "", constant(0)
-        for code, magnitude, coeff in pieces:
-            text += (" - " if coeff < 0 else " + ") + code if text else "-" * (coeff < 0) + code
-            if self.language == "C":
-                partial = partial + magnitude if coeff > 0 else partial - magnitude
-                for value in (constant(abs(coeff)), magnitude, partial):
-                    self.computes(value)
-        closed = (
-            len(pieces) == 1
-            and pieces[0][2] > 0
-            and (not terms or (terms[0][1] == 1 and terms[0][0].kind != PRODUCT))
-        )
-        return text if closed else f"({text})"
+        """Code for a sum that can stand beside any operator."""
+        lone = lone_atom(e)
+        if lone is not None and lone.kind != PRODUCT:
+            return self.code[lone]
+        if not e.atoms and e.const >= 0:
+            return str(e.const)
+        pieces: list[str] = []
+        for atom, coeff in _summands(e):
+            if pieces:
+                pieces.append(" - " if coeff < 0 else " + ")
+            elif coeff < 0:
+                pieces.append("-")
+            if atom is None:
+                pieces.append(str(abs(coeff)))
+            else:
+                pieces.append(self.code[atom] + ("" if abs(coeff) == 1 else f" * {abs(coeff)}"))
+        return f"({''.join(pieces)})"
 
 
 class _Python(_Emitter):
@@ -131,21 +134,35 @@ class _Python(_Emitter):
 
     def choice(self, relation: str, a: str, b: str) -> str:
         # Arithmetic, as the builtin min and max do not work on arrays.
-        if len(a) + len(b) <= _SHORT:
+        if len(a) + len(b) <= _LONGEST_REPEATED:
             return f"({b} + ({a} - {b}) * ({a} {relation} {b}))"
         return f"(lambda a, b: b + (a - b) * (a {relation} b))({a}, {b})"
 
 
 class _C(_Emitter):
+    """Also records each value that the code holds at some point."""
+
     language = "C"
 
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts)
         self.values: dict[Expr, None] = {}
-        self.biased: list[tuple[Expr, Expr]] = []
+        self.biased: list[tuple[Expr, Expr]] = []  # x and d of each `x % d + d`
 
-    def computes(self, value: Expr) -> None:
-        self.values[value] = None
+    def computes(self, *values: Expr) -> None:
+        self.values.update(dict.fromkeys(values))
+
+    def operation(self, atom: Atom) -> str:
+        self.computes(of_atom(atom), *itertools.accumulate(map(of_atom, atom.factors), mul))
+        return super().operation(atom)
+
+    def operand(self, e: Expr) -> str:
+        partial = ZERO
+        for atom, coeff in _summands(e):
+            unit = ONE if atom is None else of_atom(atom)
+            partial += unit * coeff
+            self.computes(constant(abs(coeff)), unit * abs(coeff), partial)
+        return super().operand(e)
 
     def is_safe(self, name: str) -> bool:
         return name not in _C_KEYWORDS and not _C_RESERVED.fullmatch(name)
@@ -170,6 +187,7 @@ class _C(_Emitter):
         return f"({a} {relation} {b} ? {a} : {b})"
 
     def within(self, limit: int) -> Condition:
+        """The claim that every value lies in `[-limit - 1, limit]`."""
         ranges = [c for value in self.values for c in (value >= -limit - 1, value <= limit)]
         return all_of(ranges + [(num < 0) | (num % den + den <= limit) for num, den in self.biased])
 
@@ -180,8 +198,12 @@ def to_python(e: ExprLike, *, facts: FactsLike = None) -> str:
     >>> to_python("n ceildiv 8")
     '((n + 7) // 8)'
     """
-    known = as_facts(facts)
-    return _Python(known).emit(known.simplify(as_expr(e)))
+    code = _Python(as_facts(facts)).emit(as_expr(e))
+    try:
+        compile(code, "<to_python>", "eval")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise LimitError("the code is too long or too deeply nested for Python to read") from None
+    return code
 
 
 def to_c(e: ExprLike, *, facts: FactsLike = None) -> str:
@@ -192,9 +214,8 @@ def to_c(e: ExprLike, *, facts: FactsLike = None) -> str:
     >>> to_c("i floordiv 8")
     '(i / 8 - (i % 8 < 0))'
     """
-    known = as_facts(facts)
-    emitter = _C(known)
-    code = emitter.emit(known.simplify(as_expr(e)))
+    emitter = _C(as_facts(facts))
+    code = emitter.emit(as_expr(e))
     for value in emitter.values:
         if not value.atoms and abs(value.const) > _INT64_MAX:
             raise AffineError(f"the constant {value} does not fit in int64_t")
@@ -207,10 +228,11 @@ def fits_in(e: ExprLike, bits: int, *, facts: FactsLike = None) -> Verdict:
     >>> fits_in("i * 4096 + j", 32, facts="0 <= i < 4096 and 0 <= j < 4096")
     true
     """
+    bits = as_int(bits)
     if not 1 <= bits <= MAX_LITERAL_BITS:
         raise AffineError(f"a width must be from 1 to {MAX_LITERAL_BITS} bits, not {bits}")
     known = as_facts(facts)
     emitter = _C(known)
     given = as_expr(e)
-    emitter.emit(known.simplify(given))
+    emitter.emit(given)
     return known.prove(remembering(emitter.within(2 ** (bits - 1) - 1), [given]))
