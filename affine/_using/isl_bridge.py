@@ -29,6 +29,8 @@ from affine._values.parser import parse_either
 from affine._values.printer import check_printable
 from affine._values.traverse import fresh_name, subterms, variables_in
 
+_MAX_COMPARED_PIECES = 12
+
 
 class _Writer:
     """isl's own syntax, over stand-in names that cannot be taken for its keywords."""
@@ -64,19 +66,32 @@ class _Writer:
 
     def condition(self, c: Condition) -> str:
         if c.kind < ALL:
-            return f"{self.sum(c.expr)} {'>=' if c.kind == NONNEGATIVE else '=' if c.kind == ZERO_VALUED else '!='} 0"
-        parts = [f"({self.condition(part)})" for part in c.parts]
-        return " and ".join(parts) or "true" if c.kind == ALL else " or ".join(parts) or "false"
+            relation = {NONNEGATIVE: ">=", ZERO_VALUED: "="}.get(c.kind, "!=")
+            return f"{self.sum(c.expr)} {relation} 0"
+        joint, empty = (" and ", "true") if c.kind == ALL else (" or ", "false")
+        return joint.join(f"({self.condition(part)})" for part in c.parts) or empty
 
     def tuple_of(self, variables: tuple[Expr, ...]) -> str:
         return f"[{', '.join(self.texts[v.atoms[0]] for v in variables)}]"
+
+    def _id(self, name: str) -> Any:
+        # `islpy.Id(name)` carries a user pointer, so isl would not match it with a parsed `name`.
+        isl, param = islpy(), islpy().dim_type.param
+        space = isl.Space.params_alloc(self.context, 1).set_dim_name(param, 0, name)
+        return space.get_dim_id(param, 0)
 
     def read(self, kind: Any, body: str, dim_type: Any) -> Any:
         result = kind(f"{self.tuple_of(self.symbols)} -> {{ {body} }}", self.context)
         for place, variables in ((islpy().dim_type.param, self.symbols), (dim_type, self.dims)):
             for at, v in enumerate(variables):
-                result = result.set_dim_id(place, at, islpy().Id(str(v), context=self.context))
+                result = result.set_dim_id(place, at, self._id(str(v)))
         return result
+
+
+def _parsed(text: str) -> Expr | Condition | AffineMap | IntegerSet:
+    if "->" in text:
+        return AffineMap.parse(text)
+    return IntegerSet.parse(text) if ":" in text else parse_either(text)
 
 
 def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet, context: Any = None) -> Any:
@@ -88,14 +103,7 @@ def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet, context: Any = 
     isl = islpy()
     context = context or isl.DEFAULT_CONTEXT
     if isinstance(value, str):
-        is_set = value.lstrip().startswith("affine_set")
-        value = (
-            IntegerSet.parse(value)
-            if is_set
-            else AffineMap.parse(value)
-            if "->" in value
-            else parse_either(value)
-        )
+        value = _parsed(value)
     if isinstance(value, AffineMap):
         writer = _Writer(list(value.results), value.dims, value.symbols, context)
         results = ", ".join(f"({writer.sum(e)})" for e in value.results)
@@ -118,7 +126,29 @@ def to_isl(value: ExprLike | Condition | AffineMap | IntegerSet, context: Any = 
     return writer.read(isl.PwAff, f"[({writer.sum(exprs[0])})]", None)
 
 
+def _as_extrema(pieces: list[tuple[Condition, Expr]]) -> Expr | None:
+    """A maximum of minima, or the reverse, that is proved to equal each value on its piece.
+
+    The minimum of the values that are no less than a piece's own there equals it there. Where the
+    pieces join without a jump, it is nowhere greater than the function.
+    """
+    if len(pieces) > _MAX_COMPARED_PIECES:
+        return None
+    values = [value for _, value in pieces]
+    for inner, outer, sign in ((minimum, maximum, 1), (maximum, minimum, -1)):
+        arms = [
+            inner(*(v for v in values if NO_FACTS.prove(~where | ((v - own) * sign >= 0))))
+            for where, own in pieces
+        ]
+        guess = outer(*arms)
+        if all(NO_FACTS.prove(~where | eq(guess, own)) for where, own in pieces):
+            return guess
+    return None
+
+
 class _Reader:
+    """Reads the parts of one isl object, with a variable for each parameter and dimension."""
+
     def __init__(self, source: Any, dim_type: Any) -> None:
         self.source = source
         space, param = source.get_space(), islpy().dim_type.param
@@ -157,7 +187,7 @@ class _Reader:
         options = []
         for piece in points.compute_divs().coalesce().get_basic_sets():
             rows = [
-                (self._scaled(row.get_aff())[0], row.is_equality())
+                (NO_FACTS.simplify(self._scaled(row.get_aff())[0]), row.is_equality())
                 for row in piece.get_constraints()
             ]
             options.append(
@@ -165,35 +195,37 @@ class _Reader:
             )
         return any_of(options)
 
-    def expression(self, function: Any) -> Expr:
-        domain = function.domain()
+    def check_total(self) -> None:
+        domain = self.source.domain()
         if not domain.complement().is_empty():
             raise AffineError(
                 f"cannot take `{self.source}` from isl: it is defined only on `{domain}`"
             )
+
+    def expression(self, function: Any) -> Expr:
         pieces = []
         for points, aff in function.get_pieces():
             where, (num, den) = self.condition(points), self._scaled(aff)
             if not NO_FACTS.prove(~where | eq(num % den, 0)):
                 raise AffineError(f"cannot take `{aff}` from isl: it need not be an integer")
-            pieces.append((where, num // den))
-        for combine in (minimum, maximum):
-            guess = combine(*(value for _, value in pieces))
-            if all(NO_FACTS.prove(~where | eq(guess, value)) for where, value in pieces):
-                return guess
-        result = pieces[-1][1]
-        for where, value in pieces[:-1]:
-            result = select(where, value, result)
+            pieces.append((where, NO_FACTS.simplify(num // den)))
+        result = pieces[0][1] if len(pieces) == 1 else _as_extrema(pieces)
+        if result is None:
+            result = pieces[-1][1]
+            for where, value in pieces[:-1]:
+                result = select(where, value, result)
         return result
 
 
 def from_isl(value: Any) -> Any:
-    """An `Expr` from an `Aff` or `PwAff`; an `AffineMap` from a `MultiAff`, a `PwMultiAff` or a
+    """An `Expr` from an `Aff` or `PwAff`; an `AffineMap` from a tuple of those or a
     single-valued map; an `IntegerSet` from a set; a `Condition` from a set of parameters."""
     isl = islpy()
     if isinstance(value, isl.Aff | isl.PwAff):
         function = isl.PwAff.from_aff(value) if isinstance(value, isl.Aff) else value
-        return _Reader(function, isl.dim_type.in_).expression(function)
+        reader = _Reader(function, isl.dim_type.in_)
+        reader.check_total()
+        return reader.expression(function)
     if isinstance(value, isl.BasicSet | isl.Set):
         points = isl.Set.from_basic_set(value) if isinstance(value, isl.BasicSet) else value
         reader = _Reader(points, isl.dim_type.set)
@@ -211,8 +243,9 @@ def from_isl(value: Any) -> Any:
         value = isl.PwMultiAff.from_map(relation)
     if isinstance(value, isl.MultiAff):
         value = isl.PwMultiAff.from_multi_aff(value)
-    if not isinstance(value, isl.PwMultiAff):
+    if not isinstance(value, isl.PwMultiAff | isl.MultiPwAff):
         raise TypeError(f"expected an isl expression, map or set, not {type(value).__name__}")
     reader = _Reader(value, isl.dim_type.in_)
+    reader.check_total()
     results = [reader.expression(value.get_pw_aff(at)) for at in range(value.dim(isl.dim_type.out))]
     return AffineMap(reader.dims, results, reader.symbols)

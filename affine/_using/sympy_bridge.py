@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from affine._errors import AffineError, LimitError
@@ -22,27 +22,31 @@ from affine._values.expr import (
 from affine._values.interning import variable
 from affine._values.limits import MAX_DEGREE
 from affine._values.operators import maximum, minimum, total
-from affine._values.polynomial import exact_quotient
+from affine._values.polynomial import exact_quotient, product_of
 from affine._values.printer import check_printable
 from affine._values.traverse import subterms
 
 _Fraction = tuple[Expr, Expr]
+_Functions = dict[str, tuple[int | None, Callable[..., Expr]]]
 _MAX_SYMPY_DEPTH = 40
 
 # PyTorch's classes are matched by name, so that torch is never imported.
-_INTEGER_FUNCTIONS: dict[str, Any] = {
-    "Mod": lambda x, d: x % d,
-    "PythonMod": lambda x, d: x % d,
-    "FloorDiv": lambda x, d: x // d,
-    "CleanDiv": lambda x, d: x // d,
-    "CeilDiv": lambda x, d: x.ceildiv(d),
-    "ModularIndexing": lambda x, d, m: x // d % m,
-    "Min": minimum,
-    "Max": maximum,
-    "Abs": lambda x: maximum(x, -x),
-    "Identity": lambda x: x,
+# Each has its number of arguments (None for any) and its meaning.
+_DIVISIONS: _Functions = {
+    "Mod": (2, lambda x, d: x % d),
+    "PythonMod": (2, lambda x, d: x % d),
+    "FloorDiv": (2, lambda x, d: x // d),
+    "CleanDiv": (2, lambda x, d: x // d),
+    "CeilDiv": (2, lambda x, d: x.ceildiv(d)),
+    "ModularIndexing": (3, lambda x, d, m: x // d % m),
 }
-_DIVISIONS = frozenset({"Mod", "PythonMod", "FloorDiv", "CleanDiv", "CeilDiv", "ModularIndexing"})
+_INTEGER_FUNCTIONS: _Functions = _DIVISIONS | {
+    "Min": (None, minimum),
+    "Max": (None, maximum),
+    "Abs": (1, lambda x: maximum(x, -x)),
+    "Identity": (1, lambda x: x),
+}
+_ROUNDINGS = ("floor", "ceiling")
 
 
 def to_sympy(e: ExprLike, symbols: Iterable[Any] = ()) -> Any:
@@ -86,48 +90,62 @@ def _whole(node: Any, fraction: _Fraction) -> Expr:
     value = exact_quotient(*fraction)
     if value is None:
         raise _refusal(node, "it need not be an integer; wrap it in floor or ceiling")
-    return total([value])
+    return value
 
 
-def _convert(node: Any, args: list[_Fraction]) -> _Fraction:
-    """The node as a numerator and a positive denominator."""
+def _is_readable(node: Any) -> bool:
+    """Whether the node is an operation whose arguments are worth converting."""
     kind = type(node).__name__
+    if kind in _INTEGER_FUNCTIONS:
+        return _INTEGER_FUNCTIONS[kind][0] in (None, len(node.args))
+    if node.is_Pow:
+        return bool(node.exp.is_Integer and abs(node.exp) <= MAX_DEGREE)
+    return bool(node.is_Add or node.is_Mul or (kind in _ROUNDINGS and len(node.args) == 1))
+
+
+def _divisors(node: Any) -> tuple[Any, ...]:
+    if node.is_Pow and node.exp < 0:
+        return (node.base,)
+    return tuple(node.args[1:]) if type(node).__name__ in _DIVISIONS else ()
+
+
+def _product(factors: list[_Fraction]) -> _Fraction:
+    return product_of([num for num, _ in factors]), product_of([den for _, den in factors])
+
+
+def _leaf(node: Any) -> _Fraction:
     if node.is_Rational:
         return as_expr(int(node.p)), as_expr(int(node.q))
     if node.is_Symbol and node.is_integer is not False:
         return variable(node.name), ONE
-    if node.is_Add:
-        common = ONE
-        for den in dict.fromkeys(den for _, den in args):
-            common *= den
-        return total(num * _whole(node, (common, den)) for num, den in args), common
-    if node.is_Mul or (node.is_Pow and node.exp.is_Integer and abs(node.exp) <= MAX_DEGREE):
-        if node.is_Pow and node.exp < 0 and node.base.is_positive is False:
-            raise _refusal(node, "a divisor must be positive")
-        parts = (
-            args if node.is_Mul else [args[0][:: 1 if node.exp > 0 else -1]] * abs(int(node.exp))
-        )
-        num = den = ONE
-        for part in parts:
-            num, den = num * part[0], den * part[1]
-        return num, den
-    if kind in ("floor", "ceiling"):
-        num, den = args[0]
-        return num // den if kind == "floor" else num.ceildiv(den), ONE
-    if kind not in _INTEGER_FUNCTIONS:
-        raise _refusal(
-            node, "it is not an integer sum, product, division, remainder, minimum or maximum"
-        )
-    if kind in _DIVISIONS and any(divisor.is_positive is False for divisor in node.args[1:]):
+    raise _refusal(
+        node, "it is not an integer sum, product, division, remainder, minimum or maximum"
+    )
+
+
+def _operation(node: Any, args: list[_Fraction]) -> _Fraction:
+    """The node as a numerator and a positive denominator."""
+    if any(divisor.is_positive is False for divisor in _divisors(node)):
         raise _refusal(node, "a divisor must be positive")
+    if node.is_Add:
+        common = product_of(list(dict.fromkeys(den for _, den in args)))
+        return total(num * _whole(node, (common, den)) for num, den in args), common
+    if node.is_Mul:
+        return _product(args)
+    kind, (num, den) = type(node).__name__, args[0]
+    if node.is_Pow:
+        return _product([(num, den) if node.exp > 0 else (den, num)] * abs(int(node.exp)))
+    if kind in _ROUNDINGS:
+        return num // den if kind == "floor" else num.ceildiv(den), ONE
     operands = [_whole(arg, fraction) for arg, fraction in zip(node.args, args, strict=True)]
-    return _INTEGER_FUNCTIONS[kind](*operands), ONE
+    return _INTEGER_FUNCTIONS[kind][1](*operands), ONE
 
 
 def from_sympy(expression: Any) -> Expr:
     """An equal expression. PyTorch's `FloorDiv`, `CeilDiv` and `ModularIndexing` are read too.
 
     Symbols count as integers, and their assumptions are not kept: state those as facts.
+    A symbolic divisor is taken to be positive as sympy spells it, which turns `x/-y` into `-x/y`.
     """
     if not hasattr(expression, "is_Symbol"):
         if isinstance(expression, str):
@@ -138,18 +156,12 @@ def from_sympy(expression: Any) -> Expr:
     stack = [expression]
     while stack:
         node = stack[-1]
-        waiting = [arg for arg in node.args if id(arg) not in done]
-        known = (
-            node.is_Add
-            or node.is_Mul
-            or node.is_Pow
-            or type(node).__name__ in {*_INTEGER_FUNCTIONS, "floor", "ceiling"}
-        )
-        if waiting and known:
+        if not _is_readable(node):
+            if node.is_Symbol and symbols.setdefault(node.name, node) != node:
+                raise _refusal(node, "two different symbols have this name")
+            done[id(stack.pop())] = _leaf(node)
+        elif waiting := [arg for arg in node.args if id(arg) not in done]:
             stack += waiting
-            continue
-        stack.pop()
-        if node.is_Symbol and symbols.setdefault(node.name, node) != node:
-            raise _refusal(node, "two different symbols have this name")
-        done[id(node)] = _convert(node, [done[id(arg)] for arg in node.args] if known else [])
+        else:
+            done[id(stack.pop())] = _operation(node, [done[id(arg)] for arg in node.args])
     return _whole(expression, done[id(expression)])
