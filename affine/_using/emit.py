@@ -112,14 +112,16 @@ class _Emitter:
             return str(e.const)
         pieces: list[str] = []
         for atom, coeff in _summands(e):
+            term = str(abs(coeff))
+            if atom is not None:
+                term = self.code[atom] + ("" if abs(coeff) == 1 else f" * {term}")
             if pieces:
-                pieces.append(" - " if coeff < 0 else " + ")
-            elif coeff < 0:
-                pieces.append("-")
-            if atom is None:
-                pieces.append(str(abs(coeff)))
-            else:
-                pieces.append(self.code[atom] + ("" if abs(coeff) == 1 else f" * {abs(coeff)}"))
+                pieces.append(f" - {term}" if coeff < 0 else f" + {term}")
+            elif coeff >= 0:
+                pieces.append(term)
+            else:  # `-a * b` would negate `a`, which can overflow where the product does not
+                is_product = atom is not None and atom.kind == PRODUCT
+                pieces.append(f"-({term})" if is_product else f"-{term}")
         return f"({''.join(pieces)})"
 
 

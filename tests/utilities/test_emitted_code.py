@@ -1,5 +1,7 @@
 """The C and Python that is emitted, run against the oracle."""
 
+import ast
+import operator
 import random
 import shutil
 import subprocess
@@ -7,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from oracle import grid, holds, value
-from utilities.random_formulas import formula, points
+from utilities.random_formulas import AFFINE, formula, points
 
 from affine import AffineError, LimitError, fits_in, parse, symbols, to_c, to_python
 
@@ -121,6 +123,54 @@ def test_what_the_target_cannot_read_is_refused():
 )
 def test_fits_in_counts_every_intermediate_value(e, bits, facts, want):
     assert fits_in(e, bits, facts=facts).holds is want
+
+
+def truncated(x, d):
+    return abs(x) // d * (1 if x >= 0 else -1)
+
+
+C_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: truncated,
+    ast.Mod: lambda x, d: x - truncated(x, d) * d,
+}
+
+
+def held_values(node, point):
+    """Each value that C computes for code without `?:`, the result last."""
+    if isinstance(node, ast.Name | ast.Constant):
+        return [point[node.id] if isinstance(node, ast.Name) else node.value]
+    if isinstance(node, ast.UnaryOp):
+        held = held_values(node.operand, point)
+        return [*held, -held[-1]]
+    left = held_values(node.left, point)
+    if isinstance(node, ast.Compare):
+        return [*left, int(left[-1] < 0)]
+    right = held_values(node.right, point)
+    return [*left, *right, C_OPERATORS[type(node.op)](left[-1], right[-1])]
+
+
+def assert_fits_in_is_exact(e, facts):
+    code = ast.parse(to_c(e, facts=facts), mode="eval").body
+    at = grid("xy", range(-16, 16), [facts])
+    fits = all(-16 <= held < 16 for point in at for held in held_values(code, point))
+    assert fits_in(e, 5, facts=facts).holds is fits, (e, facts)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_fits_in_agrees_with_tracing_the_code(seed):
+    rng = random.Random(seed)
+    e = formula(rng, "xy", rng.randint(1, 2), (*AFFINE, "*"))
+    x, y = (
+        f"{rng.choice([-16, -15, -3, 0])} <= {name} <= {rng.choice([0, 1, 4, 15])}" for name in "xy"
+    )
+    assert_fits_in_is_exact(e, f"{x} and {y}")
+
+
+def test_a_negated_product_holds_no_negated_factor():
+    assert_fits_in_is_exact("-(x * y)", "-16 <= x <= 0 and 0 <= y <= 1 and x * y >= -15")
 
 
 @needs_cc
