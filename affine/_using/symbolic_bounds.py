@@ -19,6 +19,7 @@ from affine._values.expr import (
     ExprLike,
     as_expr,
     constant,
+    cost_of,
     name_of,
     of_atom,
 )
@@ -43,7 +44,11 @@ from affine._values.traverse import (
 )
 
 _Span = tuple[Expr, Expr]
-_LARGEST_STUDIED = 60  # subterms; past this, asking the prover about slopes costs too much
+
+# Limits in operations. Past them a bound is still sound, but is found term by term.
+_COSTLIEST_STUDIED = 10  # for asking the prover about the slope
+_COSTLIEST_COMPARED = 5  # for comparing the slopes at two points, which takes four copies
+_COSTLIEST_WIDTH = 4  # for narrowing a remainder; with no limit, nested ones grow exponentially
 
 
 def names_in(facts: Facts, *exprs: Expr) -> frozenset[str]:
@@ -107,7 +112,8 @@ class _Sweep:
 
     def _proved_direction(self, e: Expr) -> int | None:
         """1 if `e` never falls, -1 if it never rises, 0 if the other variables decide which."""
-        if len(subterms([e])) > _LARGEST_STUDIED or not self._is_defined_throughout(e):
+        cost = cost_of(split_terms(e, {self.var.name})[0])
+        if cost > _COSTLIEST_STUDIED or not self._is_defined_throughout(e):
             return None
         here = of_atom(self.var)
         step = replace(e, self.var, here + 1) - e
@@ -115,6 +121,8 @@ class _Sweep:
         for direction in (1, -1):
             if implies(self.inside, at_end | (step * direction >= 0)):
                 return direction
+        if cost > _COSTLIEST_COMPARED:
+            return None
         # No rise here together with a fall at some other point.
         other_has_no_step = (self.other < self.lower) | (self.other >= self.upper)
         one_way = (step <= 0) | (replace(step, self.var, self.other) >= 0)
@@ -231,10 +239,10 @@ class _Sweep:
             lowest = minimum(*(floordiv(low, den) for den in divisors))
             return lowest, maximum(*(floordiv(high, den) for den in divisors))
         den = divisors[1]
-        if divisor_moves:
+        width = high - low
+        if divisor_moves or cost_of(width) > _COSTLIEST_WIDTH:
             return ZERO, den - 1
         # A remainder climbs with its numerator until it wraps.
-        width = high - low
         return greatest(ZERO, mod(high, den) - width), least(den - 1, mod(low, den) + width)
 
 

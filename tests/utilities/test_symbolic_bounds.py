@@ -4,7 +4,7 @@ import contextlib
 import random
 
 import pytest
-from oracle import Undefined, grid, names, value
+from oracle import Undefined, grid, names, operations, value
 from utilities.random_formulas import ANY, PIECEWISE, formula, points
 
 from affine import AffineError, Loop, subst_with_max, subst_with_min, symbolic_bounds
@@ -108,6 +108,14 @@ def test_bounds_hold_wherever_a_moving_divisor_is_positive(seed):
 
 def test_a_factor_of_unknown_sign_keeps_a_monotonic_bound_exact():
     compare("(d - d mod 2) * (s - 1)", "a", "b", grid("abs", range(-3, 5)), exact=True)
+
+
+def test_nested_remainders_give_a_small_bound():
+    e = "d"
+    for _ in range(5):
+        e = f"(({e}) * 2 + n) floordiv 3 mod 1000"
+    compare(e, "a", "b", grid("abn", [-70, 0, 1, 20]))
+    assert all(operations(bound) < operations(e) * 4 for bound in span(e, "a", "b"))
 
 
 def test_facts_about_the_variable_do_not_narrow_its_range():
