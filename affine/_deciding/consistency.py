@@ -24,6 +24,8 @@ def _witness(knowledge: Knowledge) -> dict[Atom, int] | None:
     if knowledge.has_empty_range() or any(is_false(c) for c in knowledge.conditions):
         return None
     witness: dict[Atom, int] = {}
+    if knowledge.is_box:
+        return witness
     for component in dict.fromkeys(knowledge.components.values()):
         trials = Trials(component.conditions, knowledge.bounds)
         point = trials.find(0, 1)

@@ -13,6 +13,7 @@ from affine._values.expr import Atom, Expr
 OPERATIONS_PER_CALL: Final = 60_000
 MAX_DIMENSIONS: Final = 200
 
+_CHEAP_DIMENSIONS: Final = 40
 _THREAD: Final = threading.local()
 _MACHINE_INT: Final = 1 << 30
 
@@ -85,8 +86,13 @@ class Polyhedron:
             pieces = paired + pieces[2 * len(paired) :]
         return Polyhedron(self.dims, pieces[0])
 
+    def _operations(self) -> int:
+        # A pivot costs about the square of the dimension, so wide problems get fewer.
+        width = max(len(self.dims), _CHEAP_DIMENSIONS)
+        return OPERATIONS_PER_CALL * _CHEAP_DIMENSIONS**2 // width**2
+
     def sample(self) -> dict[Atom, int] | None:
-        point = within_budget(self.points.sample_point)
+        point = within_budget(self.points.sample_point, operations=self._operations())
         if point.is_void():
             return None
         kind = islpy().dim_type.set
@@ -95,16 +101,18 @@ class Polyhedron:
     def maximum(self, e: Expr) -> int | None:
         """The greatest value of `e` over a polyhedron that has a point; None if there is none."""
         form = self._linear_form(e, self.points.get_local_space())
-        value = within_budget(islpy().Set.from_basic_set(self.points).max_val, form)
+        value = within_budget(
+            islpy().Set.from_basic_set(self.points).max_val, form, operations=self._operations()
+        )
         if value.is_nan():
             raise OutOfBudgetError("isl found no optimum")
         return python_int(value) if value.is_int() else None
 
 
-def within_budget(call: Any, *arguments: Any) -> Any:
+def within_budget(call: Any, *arguments: Any, operations: int = OPERATIONS_PER_CALL) -> Any:
     context = thread_context()
     context.reset_operations()
-    context.set_max_operations(OPERATIONS_PER_CALL)
+    context.set_max_operations(operations)
     try:
         return call(*arguments)
     except islpy().Error:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from affine._deciding.divisibility import WithoutKnownMultiples
 from affine._deciding.elimination import Elimination
 from affine._deciding.isl import OutOfBudgetError
 from affine._deciding.knowledge import Knowledge, bounding
 from affine._deciding.ranges import Interval
 from affine._deciding.samples import Samples, value_at
 from affine._deciding.search import Search
-from affine._deciding.witness import Trials, all_hold, box_points, box_size, shrunk
-from affine._errors import LimitError
+from affine._deciding.witness import Trials, box_size, every_point, shrunk
+from affine._errors import AffineError, LimitError
 from affine._values.condition import (
     ALL,
     ANY,
@@ -33,6 +34,7 @@ from affine._values.traverse import Point, UndefinedError, WithoutRemainders, su
 
 FULL_EFFORT: Final = 600
 _QUICK_EFFORT: Final = 24
+_QUICK_DEPTH: Final = 12
 _TRIALS: Final = 24
 _ENUMERATION_WORK: Final = 2_000_000  # points times operations
 _NEARBY_FACTS: Final = 32
@@ -74,7 +76,8 @@ class Prover:
             return by_ranges
         known = self._proved.get(claim)
         if known is None:
-            known = self._refuting_sample(claim) is None and self._argue(claim)
+            shallow = all(depth_of(e) <= _QUICK_DEPTH for e in exprs_of(claim))
+            known = shallow and self._refuting_sample(claim) is None and self._argue(claim)
             self._proved[claim] = known
         return known
 
@@ -125,6 +128,10 @@ class Prover:
         if claim.kind == ANY:
             return any(self._by_algebra(part) for part in claim.parts)
         try:
+            if self.knowledge.multiples:
+                reduce = WithoutKnownMultiples(self.knowledge, self.ranges)
+                if self.by_ranges(map_exprs(claim, reduce.apply)):
+                    return True
             if claim.kind == ZERO_VALUED and cost_of(claim.expr):
                 if is_true(map_exprs(claim, WithoutRemainders({}).apply)):
                     return True
@@ -137,7 +144,7 @@ class Prover:
             if claim.kind == ZERO_VALUED:
                 return elimination.proves(e) and elimination.proves(scale(e, -1))
             return elimination.proves(shift(e, -1)) or elimination.proves(mirror(e))
-        except LimitError:
+        except AffineError:  # a limit, or a divisor that the facts make 0
             return False
 
     def _against(self, claim: Condition) -> list[Condition]:
@@ -184,12 +191,14 @@ class Prover:
             try:
                 point = self._search(claim, FULL_EFFORT)
             except OutOfBudgetError:
-                point = trials.find(_TRIALS, 4 * _TRIALS)
+                point = trials.find(_TRIALS, 4 * _TRIALS) or trials.near_origin()
                 if point is None:
                     if not self._can_enumerate(conditions, []):
                         raise
-                    box = box_points(trials.variables, self.knowledge.bounds)
-                    point = next((values for values in box if all_hold(conditions, values)), None)
+                    first = next(
+                        every_point(conditions, trials.variables, self.knowledge.bounds), None
+                    )
+                    point = None if first is None else first.values
         return None if point is None else self._smallest(conditions, point)
 
     def _can_enumerate(self, conditions: list[Condition], extra: list[Expr]) -> bool:
@@ -239,13 +248,15 @@ class Prover:
         if not self._can_enumerate(conditions, [e]):
             return best
         variables = variables_in([e] + [x for c in conditions for x in exprs_of(c)])
-        box = box_points(variables, self.knowledge.bounds)
-        values = [value_at(Point(values), e) for values in box if all_hold(conditions, values)]
-        return max([value for value in values if value is not None], default=best)
+        try:
+            points = every_point(conditions, variables, self.knowledge.bounds)
+            return max([point.value(e) for point in points], default=best)
+        except (LimitError, UndefinedError):
+            return best
 
 
 def _nearest(conditions: list[Condition], claim: Condition) -> list[Condition]:
-    """The conditions fewest shared variables away from the claim. Fewer facts prove no less soundly."""
+    """The conditions fewest shared variables away from the claim. What they prove, all would."""
     uses = [variables_in(exprs_of(c)) for c in conditions]
     users: dict[Atom, list[int]] = {}
     for at, used in enumerate(uses):

@@ -9,7 +9,7 @@ from mypy_extensions import mypyc_attr
 from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, Atom, Expr
 from affine._values.limits import is_huge
 from affine._values.polynomial import gcd
-from affine._values.traverse import bottom_up_if_deep
+from affine._values.traverse import bottom_up_if_deep, inside_if_deep
 
 
 @final
@@ -116,11 +116,6 @@ class Ranges:
         self.congruences: dict[Atom, tuple[int, int]] = {}
 
     def interval(self, e: Expr) -> Interval:
-        for atom in bottom_up_if_deep(e):
-            self.atom_interval(atom)
-        return self._sum(e)
-
-    def _sum(self, e: Expr) -> Interval:
         low = high = e.const
         has_low = has_high = True
         for i in range(len(e.atoms)):
@@ -141,24 +136,35 @@ class Ranges:
             return self.given.get(atom, EVERYTHING)
         found = self.intervals.get(atom)
         if found is None:
-            found = self._operation(atom)
-            stated = self.given.get(atom)
-            if stated is not None:
-                found = found.meet(stated)
-            self.intervals[atom] = found
+            for inner in inside_if_deep(atom, self.intervals):
+                self._record(inner)
+            found = self._record(atom)
+        return found
+
+    def _record(self, atom: Atom) -> Interval:
+        found, stated = self._operation(atom), self.given.get(atom)
+        if stated is not None:
+            found = found.meet(stated)
+        self.intervals[atom] = found
         return found
 
     def _operation(self, atom: Atom) -> Interval:
         if atom.kind == PRODUCT:
             return self._monomial(atom.factors)
-        first = self._sum(atom.args[0])
+        first = self.interval(atom.args[0])
+        if atom.divisor and first.low is not None and first.high is not None:
+            low_quotient, high_quotient = first.low // atom.divisor, first.high // atom.divisor
+            if atom.kind == FLOOR:
+                return Interval(low_quotient, high_quotient)
+            if low_quotient != high_quotient:
+                return Interval(0, atom.divisor - 1)
         if atom.kind == FLOOR:
-            return _quotient(first, self._sum(atom.args[1]))
+            return _quotient(first, self.interval(atom.args[1]))
         if atom.kind == MOD:
-            return _remainder(first, self._sum(atom.args[1]))
+            return _remainder(first, self.interval(atom.args[1]))
         low, high = first.low, first.high
         for arm in atom.args[1:]:
-            other = self._sum(arm)
+            other = self.interval(arm)
             if atom.kind == MIN:
                 low, high = _both(low, other.low, False), _known(high, other.high, False)
             else:

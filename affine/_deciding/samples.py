@@ -31,11 +31,11 @@ class _Sample(Point):
         if component is None:
             self.values[variable] = self._free_value(variable)
             return self.values[variable]
+        if variable not in self.witness:
+            raise UndefinedError("no point is known to meet the facts")
         trials = Trials(component.conditions, self.knowledge.bounds)
         found = trials.find(self.seed * _TRIALS_PER_SAMPLE, _TRIALS_PER_SAMPLE)
         if found is None:
-            if variable not in self.witness:
-                raise UndefinedError("no point is known to meet the facts")
             found = {v: self.witness[v] for v in component.variables}
         self.values.update(found)
         return found[variable]

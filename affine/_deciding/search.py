@@ -31,6 +31,7 @@ from affine._values.polynomial import mirror, scale, shift
 from affine._values.traverse import Point, subterms
 
 _MAX_ATOMS: Final = 400
+_ATOMS_PER_EFFORT: Final = 40
 _SPLIT_DEPTH: Final = 7
 _LEMMA_EFFORT: Final = 8  # a node with lemmas counts as this many
 
@@ -98,6 +99,7 @@ class Search:
         self.ranges = ranges
         self.effort = effort
         self.products: list[Atom] = []
+        self.node_cost = 1
 
     def _root(self, extra: list[Expr]) -> _Node:
         formula = list(self.conditions)
@@ -112,11 +114,12 @@ class Search:
             formula += rows
             exprs = [e for row in rows for e in exprs_of(row)]
         self.products = [atom for atom in atoms if atom.kind == PRODUCT]
+        self.node_cost = 1 + len(atoms) // _ATOMS_PER_EFFORT
         root = _Node(Polyhedron.over(list(atoms)), [], [], 0)
         return root.child(list(dict.fromkeys(formula)))
 
     def _spend(self, amount: int) -> None:
-        self.effort -= amount
+        self.effort -= amount * self.node_cost
         if self.effort < 0:
             raise OutOfBudgetError(
                 "no proof or counterexample was found for its products or symbolic divisors"

@@ -14,6 +14,7 @@ from affine._values.order import sort_atoms
 from affine._values.traverse import Point, UndefinedError, variables_in
 
 _VALUES_PER_VARIABLE: Final = 34
+_CUBE_POINTS: Final = 4096
 _SHRINK_ROUNDS: Final = 3
 
 
@@ -30,13 +31,19 @@ class Dice:
 
 
 def all_hold(conditions: list[Condition], values: dict[Atom, int]) -> bool:
-    """Whether every condition is defined and true."""
-    point = Point(values)
+    """Whether every condition is seen to be defined and true."""
+    try:
+        return _all_hold_at(conditions, Point(values))
+    except LimitError:
+        return False
+
+
+def _all_hold_at(conditions: list[Condition], point: Point) -> bool:
     try:
         for condition in conditions:
             if not holds_at(condition, point):
                 return False
-    except (UndefinedError, LimitError):
+    except UndefinedError:
         return False
     return True
 
@@ -71,6 +78,21 @@ class Trials:
             values = self._attempt(seed)
             if values is not None:
                 return values
+        return None
+
+    def near_origin(self) -> dict[Atom, int] | None:
+        """The first point that works in a small cube, for equations that trials rarely hit."""
+        side = 1
+        while side < _CUBE_POINTS and (side + 1) ** len(self.variables) <= _CUBE_POINTS:
+            side += 1
+        axes: list[range] = []
+        for v in self.variables:
+            first = self.bounds.get(v, EVERYTHING).nearest(-(side // 2))
+            axes.append(range(first, first + side))
+        for values in itertools.product(*axes):
+            point = dict(zip(self.variables, values, strict=True))
+            if all_hold(self.conditions, point):
+                return point
         return None
 
     def _attempt(self, seed: int) -> dict[Atom, int] | None:
@@ -162,8 +184,15 @@ def box_size(variables: list[Atom], bounds: dict[Atom, Interval]) -> int | None:
     return size
 
 
-def box_points(variables: list[Atom], bounds: dict[Atom, Interval]) -> Iterator[dict[Atom, int]]:
-    """Every point of a box whose `box_size` is known."""
+def every_point(
+    conditions: list[Condition], variables: list[Atom], bounds: dict[Atom, Interval]
+) -> Iterator[Point]:
+    """The points that meet the conditions, in a box whose `box_size` is known.
+
+    A point that cannot be evaluated raises `LimitError`, as skipping it would fake a proof.
+    """
     axes = [range(bounds[v].low or 0, (bounds[v].high or 0) + 1) for v in variables]
     for values in itertools.product(*axes):
-        yield dict(zip(variables, values, strict=True))
+        point = Point(dict(zip(variables, values, strict=True)))
+        if _all_hold_at(conditions, point):
+            yield point

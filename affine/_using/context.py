@@ -59,8 +59,11 @@ class Context:
             raise AffineError(f"a divisor must be positive ({names}), but {clash}") from None
 
     def simplify(self, e: Expr) -> Expr:
+        simplifier = Simplifier(self.prover, self.images, False)
         while e.atoms:
-            better = Simplifier(self.prover, self.images, False).improve(e)
+            better = simplifier.improve(e)
+            if self.prover.knowledge.is_box and cost_of(better) == 0:
+                return better
             if better is e and cost_of(e) > 1:
                 better = Simplifier(self.prover, self.compact_images, True).improve(e)
             if better is e:

@@ -6,8 +6,10 @@ simplifier keeps a result only if it is smaller, which is why every rule termina
 
 from __future__ import annotations
 
-from typing import Final
+from collections.abc import Callable
+from typing import Final, TypeAlias
 
+from affine._deciding.divisibility import known_multiples
 from affine._deciding.prover import Prover
 from affine._values.arithmetic import (
     add,
@@ -20,7 +22,6 @@ from affine._values.arithmetic import (
 )
 from affine._values.expr import FLOOR, MOD, ONE, PRODUCT, ZERO, Atom, Expr, constant, of_atom, same
 from affine._values.polynomial import (
-    Sum,
     coefficient,
     cofactor,
     common_factors,
@@ -35,7 +36,6 @@ from affine._values.polynomial import (
     scale,
     shift,
     split_multiples,
-    term,
     without,
 )
 
@@ -69,21 +69,26 @@ def constant_quotient(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr |
     return None if quotient is None else _with_quotient(kind, num, den, constant(quotient))
 
 
+def _constant_radixes(num: Expr, divisor: int) -> list[Expr]:
+    numbers: list[int] = []
+    for coeff in num.coeffs:
+        radix = gcd(coeff, divisor)
+        if radix > 1 and radix not in numbers and len(numbers) < _MAX_RADIXES:
+            numbers.append(radix)
+            for at in range(len(numbers) - 1):
+                shared = gcd(radix, numbers[at])
+                if shared > 1 and shared not in numbers:
+                    numbers.append(shared)
+    if len(numbers) > 1:
+        numbers.sort()
+        numbers.reverse()
+    return [constant(number) for number in numbers]
+
+
 def _radixes(num: Expr, den: Expr) -> list[Expr]:
     """Divisors of `den` that divide some term of `num`, the largest first."""
     if not den.atoms:
-        numbers: list[int] = []
-        for coeff in num.coeffs:
-            radix = gcd(coeff, den.const)
-            if radix > 1 and radix not in numbers and len(numbers) < _MAX_RADIXES:
-                numbers += [
-                    g
-                    for g in {gcd(radix, n) for n in numbers}
-                    if g > 1 and g != radix and g not in numbers
-                ]
-                numbers.append(radix)
-        numbers.sort(reverse=True)
-        return [constant(number) for number in numbers]
+        return _constant_radixes(num, den.const)
     found: dict[Expr, None] = {den: None}
     whole = content(den, abs(den.const))
     shared = common_factors(den)
@@ -157,29 +162,11 @@ def two_valued(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
     return _with_quotient(kind, num, den, line)
 
 
-def _known_multiples(num: Expr, den: Expr, prover: Prover) -> Expr:
-    """A part of `num` that `den` is known to divide."""
-    part = Sum()
-    if not den.atoms:
-        for atom, coeff in zip(num.atoms, num.coeffs, strict=True):
-            modulus, residue = prover.ranges.atom_congruence(atom)
-            if (modulus * coeff) % den.const == 0:
-                part.add(shift(term(atom, coeff), -(residue * coeff % den.const)))
-    taken = part.result()
-    for multiple, divisor in prover.knowledge.multiples:
-        rest = merge(num, taken, -1)
-        ratio, left = divide(rest, multiple)
-        if len(left.atoms) < len(rest.atoms):
-            if exact_quotient(multiply(ratio, divisor), den) is not None:
-                taken = merge(taken, merge(rest, left, -1), 1)
-    return taken
-
-
 def drop_known_multiple(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
     """`(m + r) mod d == r mod d` and `(m + r) // d == m // d + r // d`, provided `d` divides `m`."""
     if not prover.knowledge.multiples and not prover.knowledge.residues:
         return None
-    multiple = _known_multiples(num, den, prover)
+    multiple = known_multiples(num, den, prover.knowledge, prover.ranges)
     if not multiple.atoms:
         return None
     rest = recombine(merge(num, multiple, -1))
@@ -207,8 +194,8 @@ def lower_constant(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | No
 
 
 def lift_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
-    """`(k * (x mod m) + r) // d == ((k*x + r) // d) mod (k*m / d)`, provided `0 <= r < k` and `d`
-    divides `k*m`. The numerator is `(k*x + r) mod (k*m)`; this spelling lets `x` meet `d`."""
+    """`(k * (x mod m) + r) // d == ((k*x + r) // d) mod (k*m / d)`, provided `0 <= r < k` and
+    `d` divides `k*m`, because the numerator is `(k*x + r) mod (k*m)`."""
     if kind != FLOOR:
         return None
     for at, atom in enumerate(num.atoms):
@@ -262,14 +249,21 @@ def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
     return None
 
 
-RULES: Final = (
-    constant_quotient,
-    drop_low_digit,
-    reduce_coefficients,
-    two_valued,
-    drop_known_multiple,
-    lower_constant,
-    lift_remainder,
-    open_remainder,
-    drop_inner_remainder,
-)
+_Rules: TypeAlias = list[Callable[[int, Expr, Expr, Prover], Expr | None]]
+_OF_ONE_VARIABLE: Final[_Rules] = [constant_quotient, two_valued]
+_BY_RANGES: Final[_Rules] = [constant_quotient, drop_low_digit, reduce_coefficients, two_valued]
+_BY_DIVISIBILITY: Final[_Rules] = [drop_known_multiple, lower_constant]
+_OF_REMAINDERS: Final[_Rules] = [lift_remainder, open_remainder, drop_inner_remainder]
+_WITH_ONLY_RANGES: Final[_Rules] = _BY_RANGES + _OF_REMAINDERS
+_ALL: Final[_Rules] = _BY_RANGES + _BY_DIVISIBILITY + _OF_REMAINDERS
+
+
+def rules_for(atom: Atom, is_box: bool) -> _Rules:
+    """The rules that could apply, in the order in which to try them."""
+    if not is_box:
+        return _ALL
+    if atom.cost > 1:
+        return _WITH_ONLY_RANGES
+    if atom.size == 2 and atom.divisor and atom.args[0].coeffs[0] == 1:
+        return _OF_ONE_VARIABLE
+    return _BY_RANGES

@@ -10,6 +10,7 @@ from affine._deciding.knowledge import positive_divisors
 from affine._deciding.prover import Prover
 from affine._deciding.ranges import EVERYTHING
 from affine._deciding.witness import all_hold
+from affine._errors import LimitError
 from affine._using import solving
 from affine._using.condition_rules import simplify_condition
 from affine._using.context import Context
@@ -22,11 +23,12 @@ from affine._values.condition import (
     negate,
     written_exprs,
 )
-from affine._values.expr import Atom, Expr, ExprLike, as_expr, name_of
+from affine._values.expr import Atom, Expr, ExprLike, as_expr, cost_of, name_of, size_of
 from affine._values.interning import variable_atom
 from affine._values.maps import AffineMap
 from affine._values.order import sort_atoms
 from affine._values.parser import parse_either
+from affine._values.printer import operations_printed
 from affine._values.traverse import variables_in
 
 
@@ -66,6 +68,7 @@ class Verdict:
         return "false at " + ", ".join([f"{name} = {value}" for name, value in self._point])
 
 
+_LARGEST_COMPARED: Final = 500
 _PROVED: Final = Verdict(True)
 
 
@@ -84,7 +87,9 @@ class Facts:
         given = [as_condition(condition) for condition in conditions]
         self.conditions: Final = tuple(given)
         parts = [part for condition in given for part in conjuncts(condition)]
-        parts += positive_divisors([condition for condition in given if condition.kind == ALL])
+        joined = [condition for condition in given if condition.kind == ALL]
+        if joined:
+            parts += positive_divisors(joined)
         self._context = Context(prover_for(parts))
 
     def _current(self) -> Context:
@@ -104,6 +109,8 @@ class Facts:
     def simplify(self, value: ExprLike) -> Expr: ...
     def simplify(self, value: object) -> object:
         """An equal expression, condition or map with as few operations as can be found."""
+        if isinstance(value, Expr):
+            return self._simplify(value)
         if isinstance(value, str):
             value = AffineMap.parse(value) if "->" in value else parse_either(value)
         if isinstance(value, Condition):
@@ -114,13 +121,17 @@ class Facts:
 
     def _simplify(self, e: Expr) -> Expr:
         base = self._current()
+        if e.is_affine:
+            return base.simplify(e)
         context = base.where_defined([e])
         result = context.simplify(e)
         # With a divisor gone, less is taken for granted; the result must stand under that too.
         while context is not base and base.where_defined([result]) is not context:
             context = base.where_defined([result])
             result = context.simplify(result)
-        return result
+        # The printer factors products, so fewer operations in the terms can still print as more.
+        is_small = 0 < cost_of(result) and size_of(e) <= _LARGEST_COMPARED and result != e
+        return e if is_small and operations_printed(result) > operations_printed(e) else result
 
     def prove(self, claim: ConditionLike) -> Verdict:
         """Whether the claim holds wherever the facts do."""
@@ -129,7 +140,7 @@ class Facts:
         prover = self._current().where_defined(written).prover
         try:
             point = prover.counterexample(condition)
-        except OutOfBudgetError as error:
+        except (OutOfBudgetError, LimitError) as error:
             return Verdict(None, None, str(error))
         return _PROVED if point is None else self._refuted(condition, written, point, prover)
 
@@ -150,7 +161,7 @@ class Facts:
         return Verdict(False, {v.name: point[v] for v in variables})
 
     def bounds(self, expression: ExprLike) -> tuple[int | None, int | None]:
-        """The least and the greatest value, None where there is none. Exact for quasi-affine input."""
+        """The least and the greatest value, or None for no bound. Exact for quasi-affine input."""
         e = as_expr(expression)
         interval = self._current().where_defined([e]).prover.bounds(e)
         return interval.low, interval.high

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from affine._deciding.prover import Prover
+from affine._deciding.ranges import EVERYTHING
 from affine._using import division_rules, sum_rules
 from affine._using.equality_rules import spellings_by_equalities
 from affine._using.extremum_rules import drop_losing_arms, pull_common_terms
@@ -75,23 +76,25 @@ class Simplifier(Rewriter):
         super().__init__(images)
         self.prover = prover
         self.compacting = compacting
+        self.is_box = prover.knowledge.is_box
         self.nesting = 0
 
     def improve(self, e: Expr) -> Expr:
         """Something smaller than `e`, or `e` itself."""
         best = self.apply(e)
         if not self.compacting:
-            for spelling in spellings_by_equalities(e, self.prover.knowledge):
-                candidate = self.apply(spelling)
-                if smaller(candidate, best):
-                    best = candidate
-            if len(best.atoms) > 1:
+            if not self.is_box:
+                for spelling in spellings_by_equalities(e, self.prover.knowledge):
+                    candidate = self.apply(spelling)
+                    if smaller(candidate, best):
+                        best = candidate
+            if len(best.atoms) > 1 and (not self.is_box or sum_rules.may_respell(best, True)):
                 best = self._if_constant(best)
-        return best if smaller(best, e) else e
+        return best if best is not e and smaller(best, e) else e
 
     def sum(self, e: Expr) -> Expr:
         e = self._termwise(e)
-        while cost_of(e) > 0 and size_of(e) <= _LARGEST_RESPELLED:
+        while sum_rules.may_respell(e, self.is_box) and size_of(e) <= _LARGEST_RESPELLED:
             best = e
             for spelling in sum_rules.respellings(e, self.prover):
                 if _descends(spelling, _largest_factor(e), False):
@@ -112,12 +115,15 @@ class Simplifier(Rewriter):
 
     def _termwise(self, e: Expr) -> Expr:
         for atom in e.atoms:
-            if lone_atom(self.image(atom)) is not atom:
+            if atom.kind == VARIABLE:
+                if self.prover.ranges.given.get(atom, EVERYTHING).only_value() is not None:
+                    return Rewriter.sum(self, e)
+            elif lone_atom(self.image(atom)) is not atom:
                 return Rewriter.sum(self, e)
         return e
 
     def rewrite(self, atom: Atom) -> Expr:
-        value = self.prover.ranges.interval(of_atom(atom)).only_value()
+        value = self.prover.ranges.atom_interval(atom).only_value()
         if value is not None:
             return constant(value)
         if atom.kind == VARIABLE or self.nesting > _MAX_NESTING:
@@ -139,21 +145,21 @@ class Simplifier(Rewriter):
             arms = drop_losing_arms(atom.kind, list(atom.args), self.prover)
             kept, pulled = extremum(atom.kind, arms), pull_common_terms(atom.kind, arms)
             return pulled if cost_of(pulled) < cost_of(kept) else self._if_constant(kept)
-        for rule in division_rules.RULES:
-            result = rule(atom.kind, atom.args[0], atom.args[1], self.prover)
+        num, den = atom.args[0], atom.args[1]
+        if self.compacting:
+            result = division_rules.quotient_of_digit(num, den) if atom.kind == FLOOR else None
+            return result if result is not None and cost_of(result) < atom.cost else of_atom(atom)
+        for rule in division_rules.rules_for(atom, self.is_box):
+            result = rule(atom.kind, num, den, self.prover)
             if result is not None and _descends(result, atom, True):
                 result = self.sum(result)
                 if cost_of(result) <= atom.cost:
                     return result
-        if self.compacting and atom.kind == FLOOR:
-            result = division_rules.quotient_of_digit(atom.args[0], atom.args[1])
-            if result is not None and cost_of(result) < atom.cost:
-                return result
         return self._if_constant(of_atom(atom))
 
     def _if_constant(self, e: Expr) -> Expr:
         """The value of `e` if it has but one, guessed from samples and then proved."""
-        if self.prover.knowledge.is_box and cost_of(e) <= 1 and e.is_affine:
+        if self.compacting or (self.is_box and cost_of(e) <= 1 and e.is_affine):
             return e
         guess = self.prover.samples().only_value(e)
         if guess is not None and self.prover.proves(zero_valued(shift(e, -guess))):

@@ -41,9 +41,13 @@ def solve(c: Condition, variable: Atom, context: Context) -> Condition:
     if result.variables == {variable.name} and all(e.is_affine for e in exprs_of(result)):
         if measure(result)[0] > 0 or len(comparisons(result)) > 2:
             tabulated = _tabulate(result, variable, context)
-            if tabulated is not None and measure(tabulated) < measure(result):
+            if tabulated is not None and _intricacy(tabulated) < _intricacy(result):
                 return tabulated
     return result
+
+
+def _intricacy(c: Condition) -> tuple[int, int]:
+    return len([atom for atom in subterms(exprs_of(c)) if atom.cost]), len(comparisons(c))
 
 
 def _carrier(e: Expr, variable: Atom) -> tuple[Atom, Expr, Expr] | None:
@@ -169,4 +173,4 @@ def _tabulate(c: Condition, variable: Atom, context: Context) -> Condition | Non
         and context.prover.proves(any_of([negate(c), each]))
         and context.prover.proves(any_of([negate(each), c]))
     ]
-    return min(proved, key=measure) if proved else None
+    return min(proved, key=_intricacy) if proved else None

@@ -11,8 +11,9 @@ from typing import Final
 from affine._deciding.prover import Prover
 from affine._using.extremum_rules import in_terms_of
 from affine._values.arithmetic import add, floordiv, mod, multiply, recombine
-from affine._values.expr import FLOOR, MIN, MOD, Atom, Expr, cost_of, of_atom, same
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, Atom, Expr, cost_of, of_atom, same
 from affine._values.polynomial import (
+    coefficient,
     cofactor,
     exact_quotient,
     factors_of,
@@ -40,6 +41,8 @@ def _swap(e: Expr, atom: Atom, image: Expr) -> Expr:
 
 def quotient_to_remainder(e: Expr, atom: Atom) -> Expr | None:
     """`d * (x // d) == x - x mod d`."""
+    if atom.divisor and e.is_affine and coefficient(e, atom) % atom.divisor:
+        return None
     weight, rest = cofactor(e, atom)
     num, den = atom.args[0], atom.args[1]
     copies = exact_quotient(weight, den)
@@ -76,12 +79,22 @@ def absorb_low_digits(e: Expr, atom: Atom) -> list[Expr]:
 def hermite(e: Expr, atom: Atom) -> Expr | None:
     """`x // d + (x + 1) // d + ... + (x + d - 1) // d == x`, used to remove `x // d`."""
     divisor, num = atom.divisor, atom.args[0]
-    if not divisor or divisor > len(e.atoms):
+    if not divisor or divisor > len([a for a in e.atoms if a.cost and a.mask & atom.mask]) + 1:
         return None
     image = num
     for offset in range(1, divisor):
         image = merge(image, floordiv(shift(num, offset), atom.args[1]), -1)
     return _swap(e, atom, image)
+
+
+def may_respell(e: Expr, is_box: bool) -> bool:
+    """A quick test. With only ranges known, terms that share no variable have nothing to trade."""
+    seen, overlap, costly = 0, False, False
+    for atom in e.atoms:
+        costly = costly or atom.cost > 0
+        overlap = overlap or seen & atom.mask != 0 or atom.kind == PRODUCT
+        seen |= atom.mask
+    return costly and (overlap or not is_box)
 
 
 def respellings(e: Expr, prover: Prover) -> list[Expr]:

@@ -28,6 +28,7 @@ from affine._values.polynomial import (
     coefficient,
     content,
     divide,
+    is_lopsided,
     merge,
     mirror,
     scale,
@@ -43,10 +44,12 @@ from affine._values.polynomial import (
 
 def add(a: Expr, b: Expr, factor: int = 1) -> Expr:
     """`a + b * factor`."""
+    if a is ZERO:
+        return scale(b, factor)
     merged = merge(a, b, factor)
-    if not a.atoms or not b.atoms:
+    if len(merged.atoms) < 2 or merged.atoms[-1].kind < MOD or not a.atoms or not b.atoms:
         return merged
-    if len(b.atoms) == 1 and len(a.atoms) > LONG_SUM and not _may_pair(merged, b.atoms[0]):
+    if is_lopsided(a, b) and not any(_may_pair(merged, atom) for atom in b.atoms):
         return merged
     return recombine(merged)
 
@@ -70,9 +73,18 @@ def total(parts: list[Expr]) -> Expr:
     return finish(terms)
 
 
-def _check_divisor(divisor: int) -> None:
+def _is_plain(num: Expr, divisor: int) -> bool:
+    """Whether this is the common division of a sum of variables, to which no identity applies."""
     if divisor <= 0:
         raise AffineError(f"a divisor must be positive, but this one is {divisor}")
+    if not num.atoms or num.atoms[-1].kind >= FLOOR or not 0 <= num.const < divisor:
+        return False
+    has_unit = False
+    for coeff in num.coeffs:
+        if coeff < 0 or coeff % divisor == 0:
+            return False
+        has_unit = has_unit or coeff == 1
+    return has_unit
 
 
 def floordiv(num: Expr, den: Expr) -> Expr:
@@ -89,7 +101,8 @@ def mod(num: Expr, den: Expr) -> Expr:
 
 
 def floordiv_by(num: Expr, divisor: int) -> Expr:
-    _check_divisor(divisor)
+    if _is_plain(num, divisor):
+        return of_atom(division_atom(FLOOR, num, divisor))
     if divisor == 1:
         return num
     # (d*q + r) // d == q + r // d
@@ -143,7 +156,8 @@ def _merge_quotients(num: Expr, at: int, den: Expr) -> Expr:
 
 
 def mod_by(num: Expr, divisor: int) -> Expr:
-    _check_divisor(divisor)
+    if _is_plain(num, divisor):
+        return of_atom(division_atom(MOD, num, divisor))
     # (d*q + r) mod d == r mod d
     rest = split_multiples(num, divisor)[1]
     # Beside other terms, an inner remainder is a digit whose range the simplifier wants to see.
@@ -317,6 +331,8 @@ def _join_digits(e: Expr, low_at: int, high_at: int) -> Expr | None:
                     break
     if joined is None:
         return None
+    if len(e.atoms) == 2:
+        return shift(scale(joined, weight), e.const)
     return merge(without(without(e, max(low_at, high_at)), min(low_at, high_at)), joined, weight)
 
 

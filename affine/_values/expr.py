@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Final, SupportsIndex, TypeAlias, final
+from typing import TYPE_CHECKING, Any, ClassVar, Final, SupportsIndex, TypeAlias, final
 
 from mypy_extensions import mypyc_attr
 
@@ -45,6 +45,7 @@ class Atom:
         self.name: Final = name
         self.args: Final = args  # numerator and divisor, or the arms of an extremum
         self.factors: Final = factors  # of a product, ascending, repeated for powers
+        self.token: Final[object] = id(self)  # stands for it in keys, without keeping it alive
         self.sort_key = ""
         self.names: frozenset[str] | None = None  # filled in by `traverse.names_of`
         depth, cost, size, weight, affine = 0, int(kind > PRODUCT), 1, 0, kind != PRODUCT
@@ -81,7 +82,7 @@ class Atom:
 
 
 @final
-@mypyc_attr(acyclic=True)
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Expr:
     """An integer expression in canonical form. Make one with `symbols` or `parse`.
 
@@ -89,6 +90,9 @@ class Expr:
     >>> (n + 7) // 8 - i
     n ceildiv 8 - i
     """
+
+    # Makes NumPy's integers defer to the reflected operators.
+    __array_ufunc__: ClassVar[None] = None
 
     def __init__(self, atoms: tuple[Atom, ...], coeffs: tuple[int, ...], const: int) -> None:
         self.atoms: Final = atoms
@@ -103,7 +107,10 @@ class Expr:
     @property
     def is_affine(self) -> bool:
         """Whether it is quasi-affine: no product of variables and no symbolic divisor."""
-        return all(atom.affine for atom in self.atoms)
+        for atom in self.atoms:
+            if not atom.affine:
+                return False
+        return True
 
     def evaluate(self, mapping: Mapping[Any, SupportsIndex] | None = None) -> int:
         """The value, given an integer for each variable (keyed by name or by variable)."""
@@ -134,7 +141,7 @@ class Expr:
         return _algebra().compare(self, "!=", as_expr(other))
 
     def __add__(self, other: ExprLike) -> Expr:
-        return _algebra().add(self, as_expr(other), 1)
+        return _algebra().add(self, other if isinstance(other, Expr) else as_expr(other), 1)
 
     def __radd__(self, other: ExprLike) -> Expr:
         return _algebra().add(as_expr(other), self, 1)
@@ -146,6 +153,8 @@ class Expr:
         return _algebra().add(as_expr(other), self, -1)
 
     def __mul__(self, other: ExprLike) -> Expr:
+        if type(other) is int:
+            return _algebra().add(ZERO, self, other)
         return _algebra().multiply(self, as_expr(other))
 
     def __rmul__(self, other: ExprLike) -> Expr:
@@ -203,11 +212,6 @@ class Expr:
 
     def __repr__(self) -> str:
         return _algebra().show(self)
-
-    @property
-    def __array_ufunc__(self) -> None:
-        """Makes NumPy's integers defer to the reflected operators."""
-        return None
 
 
 ExprLike: TypeAlias = Expr | SupportsIndex | str

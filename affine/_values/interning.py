@@ -5,28 +5,29 @@ from __future__ import annotations
 import re
 import threading
 import weakref
+import zlib
 from typing import Final, final
 
 from affine._errors import AffineError, LimitError
-from affine._values.expr import PRODUCT, VARIABLE, Atom, Expr, constant, of_atom
+from affine._values.expr import FLOOR, PRODUCT, VARIABLE, Atom, Expr, constant, of_atom
 from affine._values.limits import MAX_DEGREE
 
 _NAME: Final = re.compile(r"[^\W\d][\w$.]*")
 _DIGITS: Final = re.compile(r"\d+")
 _RESERVED: Final = frozenset({"not", "True", "False"})
-_FIRST_SWEEP: Final = 4096
+_RECENT: Final = 4096
 _MASK_BITS: Final = 60
 
 
 @final
 class _Table:
-    """Keys hold the `id` of each child. A live entry keeps its children, and so their ids, alive;
+    """Keys hold the `token` of each child. A live entry keeps its children, and so their tokens, alive;
     a dead entry is a miss whatever its key now means."""
 
     def __init__(self) -> None:
         self.entries: dict[object, weakref.ref[Atom]] = {}
-        self.sweep_at = _FIRST_SWEEP
-        self.variables_made = 0
+        self.sweep_at = 0
+        self.recent: list[Atom] = []  # kept alive for a while, as they tend to come again
         self.lock = threading.RLock()
 
     def find(self, key: object) -> Atom | None:
@@ -36,17 +37,18 @@ class _Table:
     def add(self, key: object, atom: Atom) -> Atom:
         """Enter `atom`, unless another thread was first."""
         reference = weakref.ref(atom)
-        if self.entries.setdefault(key, reference) is reference and (
-            len(self.entries) < self.sweep_at
-        ):
+        self.recent.append(atom)
+        if self.entries.setdefault(key, reference) is reference and (len(self.recent) < _RECENT):
             return atom
         with self.lock:
             first = self.find(key)
             if first is None:
                 self.entries[key] = reference
                 first = atom
-            if len(self.entries) >= self.sweep_at:
-                self._sweep()
+            if len(self.recent) >= _RECENT:
+                self.recent = []
+                if len(self.entries) >= self.sweep_at:
+                    self._sweep()
             return first
 
     def _sweep(self) -> None:
@@ -54,7 +56,7 @@ class _Table:
         for key, reference in self.entries.copy().items():
             if reference() is None:
                 del self.entries[key]
-        self.sweep_at = max(_FIRST_SWEEP, 2 * len(self.entries))
+        self.sweep_at = 2 * len(self.entries)
 
 
 _TABLE: Final = _Table()
@@ -66,8 +68,9 @@ def variable_atom(name: str) -> Atom:
         return found
     if not _NAME.fullmatch(name) or name in _RESERVED:
         raise AffineError(f"{name!r} cannot name a variable; use a name such as `n` or `tile_0`")
-    _TABLE.variables_made += 1
-    atom = Atom(VARIABLE, name, (), (), 1 << (_TABLE.variables_made % _MASK_BITS))
+    # Names that differ only in their last character, such as d0 to d9, get different bits.
+    bit = (zlib.crc32(name[:-1].encode(errors="replace")) + ord(name[-1])) % _MASK_BITS
+    atom = Atom(VARIABLE, name, (), (), 1 << bit)
     # Padded digits put d2 before d10.
     atom.sort_key = _DIGITS.sub(lambda digits: digits[0].zfill(12), name) + " " + name
     return _TABLE.add(name, atom)
@@ -78,7 +81,7 @@ def variable(name: str) -> Expr:
 
 
 def product_atom(factors: tuple[Atom, ...]) -> Atom:
-    key = tuple([id(factor) for factor in factors])
+    key = tuple([factor.token for factor in factors])
     found = _TABLE.find(key)
     if found is not None:
         return found
@@ -89,21 +92,21 @@ def product_atom(factors: tuple[Atom, ...]) -> Atom:
 
 def division_atom(kind: int, num: Expr, divisor: int) -> Atom:
     """The floor or remainder of `num` by a constant, exactly as given."""
-    key: list[object] = [num.coeffs, kind, divisor, num.const]
+    parts: list[object] = [None, divisor if kind == FLOOR else -divisor, num.const]
     for atom in num.atoms:
-        key.append(id(atom))
-    frozen = tuple(key)
-    found = _TABLE.find(frozen)
+        parts.append(atom.token)
+    key = tuple(parts) + num.coeffs
+    found = _TABLE.find(key)
     if found is not None:
         return found
-    return _TABLE.add(frozen, Atom(kind, "", (num, constant(divisor)), (), 0))
+    return _TABLE.add(key, Atom(kind, "", (num, constant(divisor)), (), 0))
 
 
 def operation_atom(kind: int, args: tuple[Expr, ...]) -> Atom:
     """A division by a symbolic divisor, or an extremum, exactly as given."""
     parts: list[object] = [kind]
     for arg in args:
-        parts.append((tuple([id(atom) for atom in arg.atoms]), arg.coeffs, arg.const))
+        parts.append((tuple([atom.token for atom in arg.atoms]), arg.coeffs, arg.const))
     key = tuple(parts)
     found = _TABLE.find(key)
     if found is not None:

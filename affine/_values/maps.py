@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Final, SupportsIndex, TypeAlias, final
 
 from affine._errors import AffineError
@@ -127,6 +127,28 @@ def _close_wrapper(reader: Reader, wrapped: bool) -> None:
 
 
 @final
+class _Parts:
+    """The parts of a map that are known to fit together, and so need no second check."""
+
+    def __init__(
+        self, dims: tuple[Expr, ...], results: tuple[Expr, ...], symbols: tuple[Expr, ...]
+    ) -> None:
+        self.dims = dims
+        self.results = results
+        self.symbols = symbols
+
+    def __iter__(self) -> Iterator[Expr]:
+        return iter(self.results)
+
+
+def _checked_parts(dims: Any, results: Any, symbols: Any) -> _Parts:
+    if isinstance(results, str):
+        raise TypeError("results must be a sequence of expressions, not one text")
+    variables, exprs = _variables(dims), [as_expr(result) for result in results]
+    return _Parts(variables, tuple(exprs), _symbols_for(variables, exprs, symbols))
+
+
+@final
 class AffineMap:
     """A function from a tuple of indices to a tuple of expressions.
 
@@ -143,12 +165,10 @@ class AffineMap:
     def __init__(
         self, dims: Names, results: Iterable[ExprLike], symbols: Iterable[Expr | str] | None = None
     ) -> None:
-        if isinstance(results, str):
-            raise TypeError("results must be a sequence of expressions, not one text")
-        exprs = [as_expr(result) for result in results]
-        self.dims: Final = _variables(dims)
-        self.results: Final = tuple(exprs)
-        self.symbols: Final = _symbols_for(self.dims, exprs, symbols)
+        parts = results if isinstance(results, _Parts) else _checked_parts(dims, results, symbols)
+        self.dims: Final = parts.dims
+        self.results: Final = parts.results
+        self.symbols: Final = parts.symbols
 
     @staticmethod
     def parse(text: str) -> AffineMap:
@@ -195,7 +215,9 @@ class AffineMap:
             first = _clear_of(first, self.symbols)
             symbols = tuple(dict.fromkeys(self.symbols + symbols))
         call = _calling(self.dims, first.results)
-        return AffineMap(first.dims, [call.apply(result) for result in self.results], symbols)
+        return AffineMap(
+            (), _Parts(first.dims, tuple([call.apply(e) for e in self.results]), symbols)
+        )
 
     def substitute(self, mapping: Mapping[Any, ExprLike]) -> AffineMap:
         """Replace symbols by expressions, whose variables become symbols."""
@@ -264,7 +286,7 @@ def read_map(reader: Reader) -> AffineMap:
             raise reader.unexpected("an operator, `,` or `)`")
         results.append(reader.expression())
     _close_wrapper(reader, wrapped)
-    return AffineMap(dims, results, symbols)
+    return AffineMap((), _Parts(dims, tuple(results), symbols))
 
 
 def as_map(value: object) -> AffineMap:

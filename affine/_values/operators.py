@@ -79,5 +79,5 @@ def maximum(*operands: ExprLike) -> Expr:
 
 
 def total(terms: Iterable[ExprLike]) -> Expr:
-    """The sum of the terms. Unlike the builtin `sum`, it takes time in proportion to their number."""
+    """The sum of the terms. Unlike the builtin `sum`, it takes time in step with their number."""
     return arithmetic.total([as_expr(term) for term in terms])

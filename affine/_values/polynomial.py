@@ -5,7 +5,6 @@ The results may hold a quotient and its remainder side by side; `arithmetic` rec
 
 from __future__ import annotations
 
-import math
 from typing import Final, final
 
 from affine._values.expr import ONE, PRODUCT, ZERO, Atom, Expr, constant
@@ -50,6 +49,8 @@ def scale(e: Expr, factor: int) -> Expr:
         return e
     if factor == 0:
         return ZERO
+    if len(e.coeffs) == 1:
+        return Expr(e.atoms, (checked(e.coeffs[0] * factor),), checked(e.const * factor))
     coeffs = tuple([checked(coeff * factor) for coeff in e.coeffs])
     return Expr(e.atoms, coeffs, checked(e.const * factor))
 
@@ -66,15 +67,24 @@ def shrink(e: Expr, factor: int) -> Expr:
     return Expr(e.atoms, tuple([coeff // factor for coeff in e.coeffs]), e.const // factor)
 
 
+def is_lopsided(a: Expr, b: Expr) -> bool:
+    return len(a.atoms) > LONG_SUM * len(b.atoms)
+
+
 def merge(a: Expr, b: Expr, factor: int) -> Expr:
     """`a + b * factor`."""
     if not b.atoms or factor == 0:
         return shift(a, b.const * factor)
     if not a.atoms:
-        return shift(scale(b, factor), a.const)
+        return shift(scale(b, factor), a.const) if factor != 1 or a.const else b
     const = a.const + b.const * factor
-    if len(b.atoms) == 1 and len(a.atoms) > LONG_SUM:
-        return _insert(a, b.atoms[0], b.coeffs[0] * factor, const)
+    if factor == 1 and compare_atoms(a.atoms[-1], b.atoms[0]) < 0:
+        check_terms(len(a.atoms) + len(b.atoms))
+        return Expr(a.atoms + b.atoms, a.coeffs + b.coeffs, const)
+    if is_lopsided(a, b):
+        for at in range(len(b.atoms)):
+            a = _insert(a, b.atoms[at], b.coeffs[at] * factor, const)
+        return a
     atoms: list[Atom] = []
     coeffs: list[int] = []
     i = j = 0
@@ -132,7 +142,10 @@ def without(e: Expr, at: int) -> Expr:
 
 
 def gcd(a: int, b: int) -> int:
-    return math.gcd(a, b)
+    # Compiled, this loop is several times faster than a call of `math.gcd`.
+    while b:
+        a, b = b, a % b
+    return abs(a)
 
 
 def content(e: Expr, start: int = 0) -> int:
@@ -220,6 +233,9 @@ def times(a: Expr, b: Expr) -> Expr:
 
 def cofactor(e: Expr, atom: Atom) -> tuple[Expr, Expr]:
     """`(c, r)` with `e == atom * c + r`, where no term of `r` is a multiple of `atom`."""
+    if not e.atoms or (e.is_affine and len(e.atoms) <= LONG_SUM):
+        weight = coefficient(e, atom)
+        return constant(weight), without(e, e.atoms.index(atom)) if weight else e
     multiple, rest = Sum(), Sum(e.const)
     for i in range(len(e.atoms)):
         left = cancel(e.atoms[i], atom)

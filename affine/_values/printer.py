@@ -6,6 +6,7 @@ out all products. The printer undoes those choices where that reads better.
 
 from __future__ import annotations
 
+import re
 from typing import Final, final
 
 from affine._errors import LimitError
@@ -39,6 +40,7 @@ from affine._values.polynomial import (
 )
 from affine._values.traverse import bottom_up_if_deep
 
+_OPERATION: Final = re.compile(r" (?:floordiv|ceildiv|mod) |\b(?:min|max)\(")
 _FACTORING_LIMIT: Final = 64  # terms
 _FACTORING_DEPTH: Final = 8
 
@@ -259,3 +261,7 @@ def _join(terms: list[_Term], const: int) -> _Text:
 def show(e: Expr) -> str:
     check_printable(e)
     return Printer({}).show(e)
+
+
+def operations_printed(e: Expr) -> int:
+    return len(_OPERATION.findall(show(e)))

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Final, final
 
 from affine._errors import AffineError
-from affine._values.arithmetic import add, finish, floordiv, mod, multiply
+from affine._values.arithmetic import (
+    add,
+    finish,
+    floordiv,
+    floordiv_by,
+    mod,
+    mod_by,
+    multiply,
+    recombine,
+)
 from affine._values.expr import (
     FLOOR,
     MIN,
@@ -18,7 +27,6 @@ from affine._values.expr import (
     Expr,
     as_expr,
     as_int,
-    constant,
     depth_of,
     name_of,
     of_atom,
@@ -26,10 +34,11 @@ from affine._values.expr import (
 from affine._values.extrema import extremum
 from affine._values.interning import variable_atom
 from affine._values.limits import checked
-from affine._values.polynomial import Sum
+from affine._values.polynomial import Sum, merge, scale, shift
 
 # Memoized recursion is used up to this depth. Deeper input is first visited from the bottom up.
 SHALLOW: Final = 16
+_FEW_TERMS: Final = 4
 _NO_ATOMS: Final[list[Atom]] = []
 
 
@@ -62,6 +71,13 @@ def subterms(exprs: list[Expr]) -> list[Atom]:
 def bottom_up_if_deep(e: Expr) -> list[Atom]:
     """The atoms to visit first, so that a memoized recursion over `e` stays shallow."""
     return subterms([e]) if depth_of(e) > SHALLOW else _NO_ATOMS
+
+
+def inside_if_deep(atom: Atom, done: Container[Atom]) -> list[Atom]:
+    """The operations in a deep `atom` that a memo lacks, innermost first, without `atom` itself."""
+    if atom.depth <= SHALLOW or all(c.depth <= SHALLOW or c in done for c in children(atom)):
+        return _NO_ATOMS
+    return [a for a in subterms([of_atom(atom)])[:-1] if a.kind != VARIABLE and a not in done]
 
 
 def variables_in(exprs: list[Expr]) -> list[Atom]:
@@ -129,11 +145,8 @@ class Point:
         known = self.computed.get(atom)
         if known is not None:
             return known
-        if atom.depth > SHALLOW:
-            for inner in subterms([of_atom(atom)]):
-                if inner.kind != VARIABLE and inner not in self.computed:
-                    self.computed[inner] = self._compute(inner)
-            return self.computed[atom]
+        for inner in inside_if_deep(atom, self.computed):
+            self.computed[inner] = self._compute(inner)
         value = self.computed[atom] = self._compute(atom)
         return value
 
@@ -185,8 +198,9 @@ class Rewriter:
         raise NotImplementedError
 
     def apply(self, e: Expr) -> Expr:
-        for atom in bottom_up_if_deep(e):
-            self.image(atom)
+        if depth_of(e) > SHALLOW:
+            for atom in subterms([e]):
+                self.image(atom)
         return self.sum(e)
 
     def image(self, atom: Atom) -> Expr:
@@ -198,8 +212,11 @@ class Rewriter:
     def sum(self, e: Expr) -> Expr:
         if not e.atoms:
             return e
-        if len(e.atoms) == 1:
-            return add(constant(e.const), self.image(e.atoms[0]), e.coeffs[0])
+        if len(e.atoms) <= _FEW_TERMS:
+            result = shift(scale(self.image(e.atoms[0]), e.coeffs[0]), e.const)
+            for i in range(1, len(e.atoms)):
+                result = merge(result, scale(self.image(e.atoms[i]), e.coeffs[i]), 1)
+            return recombine(result) if len(e.atoms) > 1 else result
         terms = Sum(e.const)
         for i in range(len(e.atoms)):
             terms.add(self.image(e.atoms[i]), e.coeffs[i])
@@ -224,6 +241,11 @@ class Substitution(Rewriter):
     def rewrite(self, atom: Atom) -> Expr:
         if atom.kind == VARIABLE or atom.mask & self.mask == 0:
             return of_atom(atom)
+        if atom.divisor:
+            num = self.sum(atom.args[0])
+            return (
+                floordiv_by(num, atom.divisor) if atom.kind == FLOOR else mod_by(num, atom.divisor)
+            )
         return rebuild(atom, self.parts(atom))
 
 

@@ -1,0 +1,44 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SOURCES := pyproject.toml setup.py $(shell find affine inference -name '*.py')
+SECONDS ?= 60
+
+.PHONY: demo test test-pure lint fuzz fuzz-parsers bench clean
+
+demo: $(VENV)/installed
+	$(BIN)/affine-shapes infer examples/models/convnet_packed.mlir \
+	    --name arg0_0=batch,arg0_2=h,arg0_3=w
+
+test: $(VENV)/installed
+	$(BIN)/pytest -q -n auto
+
+test-pure:
+	AFFINE_PURE=1 $(MAKE) test VENV=$(VENV)-pure
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+fuzz: $(VENV)/installed
+	$(BIN)/python tests/properties.py --seconds $(SECONDS)
+
+fuzz-parsers: $(VENV)/installed
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python tests/fuzz_parsers.py -max_total_time=$(SECONDS)
+
+bench: $(VENV)/installed
+	$(BIN)/pip install --quiet apache-tvm
+	$(BIN)/python benchmarks/run.py
+
+clean:
+	rm -rf $(VENV) $(VENV)-* build dist *.egg-info
+
+$(VENV)/installed: $(SOURCES)
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	@echo "Installing into $(VENV); compiling the core takes a minute or two."
+	$(BIN)/pip install --quiet --disable-pip-version-check '.[mlir,dev]'
+	@$(BIN)/affine-shapes --version
+	@touch $@
