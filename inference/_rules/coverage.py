@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 
-from affine import Condition, Expr, eq, maximum, minimum
+from affine import Condition, Expr, eq, maximum, minimum, total
 from affine._using.boxes import Box, in_box
 from affine._using.facts import implies
 from affine._using.projection import for_all
@@ -78,10 +78,13 @@ def rises(box: Box, slope: Expr, size: Expr) -> bool:
 
 def _greatest(box: Box, e: Expr) -> Expr:
     parts = linear_parts(e, box.map.dims)
-    if parts is not None:
-        moves = zip(box.map.dims, parts[0], box.shape, strict=True)
-        e = e.substitute({dim: size - 1 for dim, slope, size in moves if rises(box, slope, size)})
-    return box.span(e)[1]
+    if parts is None:
+        return box.span(e)[1]
+    slopes, start = parts
+    return start + total(
+        (slope if rises(box, slope, size) else maximum(slope, 0)) * (size - 1)
+        for slope, size in zip(slopes, box.shape, strict=True)
+    )
 
 
 def extent(box: Box, e: Expr) -> Expr:

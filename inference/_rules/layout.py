@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from affine import Condition, Expr, eq, find_tiles, is_injective
+from affine import Condition, Expr, Injectivity, eq, find_tiles, is_injective
 from affine._using.boxes import Box, in_box
 from affine._using.facts import FactsLike, as_facts, implies
 from affine._values.condition import all_of
 from affine._values.expr import ExprLike
 from inference._rules.chain import Inferred, Source, Step, type_of
-from inference._rules.coverage import extent, stays_within
+from inference._rules.coverage import extent, rises, stays_within
 from inference._rules.domain import require_divisors
 from inference._rules.errors import ShapeError
 from inference._rules.needs import check_count
@@ -43,8 +43,17 @@ def _require_nonnegative(box: Box, step: Step) -> None:
         step.require(condition, why, at, result, found, hint="add an offset", exact=exact)
 
 
+def _is_worth_inverting(source: MemRefType, box: Box) -> bool:
+    """With two strides of unknown sign no inverse is found, and the search for one is slow."""
+    moves = zip(source.strides or (), source.shape, strict=False)
+    unsigned = [s for s, n in moves if s.atoms and not (rises(box, s, n) or rises(box, -s, n))]
+    return box.inside is None or len(unsigned) < 2
+
+
 def _require_injective(source: MemRefType, box: Box, step: Step) -> None:
-    found = is_injective(box.map, box.shape, facts=step.facts)
+    found = Injectivity(None)
+    if _is_worth_inverting(source, box):
+        found = is_injective(box.map, box.shape, facts=step.facts)
     if found.holds:
         return
     witness = ""
@@ -79,7 +88,7 @@ def normalize_memref(source: Source, *, facts: FactsLike = None) -> Inferred[Typ
     _require_nonnegative(Box(layout, shape, step.facts), step)
     _require_injective(memref, Box(layout, shape, step.facts), step)
     box = Box(layout, shape, step.facts)  # anew each time, as each requirement adds to the facts
-    inverse = box.inverse()
+    inverse = box.inverse() if _is_worth_inverting(memref, box) else None
 
     def is_element(index: Shape, place: Shape) -> Condition:
         lands_here = [eq(a, b) for a, b in zip(layout(*place), index, strict=True)]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
 
 from affine import Condition, ContradictionError, Expr, is_injective, maximum, ne
 from affine._using.boxes import Box
 from affine._using.facts import implies
-from affine._values.condition import all_of, any_of
+from affine._values.condition import TRUE, all_of, any_of
 from affine._values.expr import MOD, ONE
 from affine._values.traverse import subterms
 from inference._rules.coverage import everywhere, rises, stays_within
@@ -30,16 +29,17 @@ def no_overlap(box: Box, strides: Shape | None) -> tuple[Condition, bool] | None
     if strides is None:
         condition = _no_wrap(box)
         return None if condition is None else (condition, False)
-    moves = [
-        (size, stride if rises(box, stride, size) else maximum(stride, -stride))
-        for size, stride in zip(box.shape, strides, strict=True)
-        if not implies(box.facts, size <= 1)
-    ]
-    condition = _coprime_enough(moves)
-    exact = condition is not None or len(moves) <= 1
-    if condition is None:
-        condition = any_of([_nested(order) for order in _orders(moves)])
-    return any_of([any_empty(box.shape), condition]), exact
+    moves = [move for move in zip(box.shape, strides, strict=True) if not _is_unit(move[0], box)]
+    unsigned = [(n, s if rises(box, s, n) else maximum(s, -s)) for n, s in moves]
+    condition = _nested(unsigned) if len(moves) <= 1 else _coprime_enough(unsigned)
+    if condition is not None:
+        return any_empty(box.shape) | condition, True
+    forward = [(n, -s if implies(box.facts, s <= 0) else s) for n, s in moves]
+    return any_empty(box.shape) | _any_nesting(forward, box), False
+
+
+def _is_unit(size: Expr, box: Box) -> bool:
+    return implies(box.facts, size <= 1)
 
 
 def _coprime_enough(moves: list[_Move]) -> Condition | None:
@@ -58,13 +58,17 @@ def _coprime_enough(moves: list[_Move]) -> Condition | None:
     return None
 
 
-def _orders(moves: list[_Move]) -> Iterator[list[_Move]]:
-    """Ways to nest the dims, innermost first. Nothing fits inside a stride of 1."""
-    units = [move for move in moves if move[1] == 1]
-    rest = [move for move in moves if move[1] != 1]
+def _any_nesting(moves: list[_Move], box: Box) -> Condition:
+    """That the dims nest. Past two dims only one order is offered, as near row-major as can be."""
+    units = [move for move in moves if move[1] == 1]  # nothing fits inside a stride of 1
+    rest = [move for move in reversed(moves) if move[1] != 1]
     is_few = len(rest) <= _MAX_PERMUTED_DIMS
-    for order in itertools.permutations(rest) if is_few else (rest, rest[::-1]):
-        yield [*units, *order]
+    orders = itertools.permutations(rest) if is_few else (rest, rest[::-1])
+    nestings = [_nested([*units, *order]) for order in orders]
+    if box.inside is None or any(implies(box.inside, each) for each in nestings):
+        return TRUE
+    possible = [each for each in nestings if not implies(box.inside, ~each)]
+    return any_of(possible[: 2 if len(moves) == 2 else 1])
 
 
 def _nested(moves: list[_Move]) -> Condition:

@@ -86,6 +86,8 @@ def _checked_shape(kind: str, shape: Iterable[ExprLike], element: str) -> Shape:
     sizes = as_shape(shape, "shape")
     if not isinstance(element, str):
         raise TypeError(f"an element type is text such as 'f32', not {type(element).__name__}")
+    if not element.strip():
+        raise ShapeError(kind, "the element type is empty", "give one such as `f32`")
     for dim, size in enumerate(sizes):
         if not size.atoms and size.const < 0:
             raise ShapeError(kind, f"dim {dim} has the negative size {size}")
