@@ -70,6 +70,7 @@ class Ledger:
             self.facts = self.facts.assume(*(c for c in stated if not implies(self.facts, c)))
         except ContradictionError as clash:
             raise ShapeError(op, f"a size is never negative, but {clash}") from None
+        self._given = self.facts
 
     @property
     def requires(self) -> tuple[Condition, ...]:
@@ -94,7 +95,7 @@ class Ledger:
         """Add a requirement. It takes the place of a weaker one of this step, such as `n >= 0`."""
         for at, old in enumerate(self.reasons):
             is_own = (old.step, old.op) == (new.step, new.op) and old.exact
-            if is_own and _covers(new.condition, old.condition):
+            if is_own and _covers(new.condition, old.condition, self._given):
                 self.reasons[at] = new
                 return
         self.reasons.append(new)
@@ -110,10 +111,10 @@ class Ledger:
         return "which can never hold"
 
 
-def _covers(strong: Condition, weak: Condition) -> bool:
+def _covers(strong: Condition, weak: Condition, facts: Facts) -> bool:
     # A symbolic division must stay behind the requirement that makes its divisor positive.
     is_movable = all(e.is_affine for e in written_exprs(strong))
-    return is_movable and strong.variables == weak.variables and implies(Facts(strong), weak)
+    return is_movable and weak.variables <= strong.variables and implies(facts.assume(strong), weak)
 
 
 def plainest(condition: Condition, facts: Facts) -> Condition:

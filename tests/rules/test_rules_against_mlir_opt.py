@@ -54,7 +54,7 @@ def random_memref(rng, shape):
 def disturbed(rng, result):
     """At times the type with one size changed."""
     shape = list(result.shape)
-    shape[rng.randrange(len(shape))] += rng.random() < 0.3
+    shape[rng.randrange(len(shape))] += int(rng.random() < 0.3)
     return TensorType(shape, "f32")
 
 
