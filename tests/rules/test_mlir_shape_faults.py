@@ -19,7 +19,7 @@ def normalized(shape, layout, **keywords):
 
 
 def slices(subscript, loops, tiles):
-    """For each tile of the first loop: the offset, the size, and the local reads along that loop."""
+    """For each tile of the first loop: the offset, the size, and the reads along that loop."""
     tiling = rules.tile([f"(i, j) -> ({subscript})"], loops, tiles, origins=["o"])
     (piece,), found = tiling.slices, []
     for point in ({"o": o} for o in range(0, loops[0], tiles[0])):

@@ -22,7 +22,8 @@ def test_a_refusal_names_the_rule_the_dim_the_sizes_and_a_way_out():
     error = refusal(rules.pack, "tensor<3x{rows * 4 + 1}xf32>", [1], [2])
     assert str(error) == (
         "pack: without padding, the size rows * 4 + 1 of dim 1 must be a multiple of its tile 2, "
-        "which can never hold\n  hint: pass padding=True, or choose a tile that divides rows * 4 + 1"
+        "which can never hold\n"
+        "  hint: pass padding=True, or choose a tile that divides rows * 4 + 1"
     )
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
 

@@ -31,7 +31,15 @@ def test_a_type_prints_as_it_was_written_and_survives_a_pickle(text):
     parsed = parse_type(text)
     copy = pickle.loads(pickle.dumps(parsed))
     assert str(parsed) == str(copy) == text
-    assert copy == parsed and hash(copy) == hash(parsed)
+    assert copy == parsed
+
+
+def test_equal_types_are_one_key():
+    spellings = [
+        MemRefType([n, 4], "f32", [p, 1]),
+        parse_type("memref<{n}x4xf32, strided<[{p},1]>>"),
+    ]
+    assert len(set(spellings)) == 1
 
 
 def test_sizes_may_be_ints_numpy_ints_expressions_or_text():
