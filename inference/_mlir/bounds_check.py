@@ -89,14 +89,8 @@ def verdict_on(touched: Touched, order: list[str]) -> Access:
         doubt = verdict.reason or _doubt(touched, claim)
         point = None if doubt else _reachable_point(touched, claim)
         if point is not None:
-            loops = [
-                str(loop.var)
-                for scope in reversed(touched.scope.ancestry())
-                for loop in scope.loops
-            ]
-            named = tuple(
-                (name, point[name]) for name in dict.fromkeys([*order, *loops]) if name in point
-            )
+            names = [*order, *touched.scope.loop_names()]
+            named = tuple((name, point[name]) for name in names if name in point)
             return Access(op.line, op.column, op.name, False, why, named)
         unknown = unknown or f"{why}, but {doubt or 'an earlier iteration may stop the run first'}"
     return Access(op.line, op.column, op.name, None if unknown else True, unknown)

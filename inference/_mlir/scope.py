@@ -62,6 +62,10 @@ class Scope:
     def ancestry(self) -> list[Scope]:
         return [self, *(self.parent.ancestry() if self.parent else ())]
 
+    def loop_names(self) -> list[str]:
+        """The variables of the loops around this point, outermost first."""
+        return [str(loop.var) for scope in reversed(self.ancestry()) for loop in scope.loops]
+
     def opaque_in(self, names: Iterable[str]) -> list[str]:
         return sorted(name for name in names if name in self.opaque)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from affine import AffineError, Condition, ContradictionError, Expr, Facts, LimitError, ParseError
+from affine import AffineError, Condition, ContradictionError, Expr, Facts, LimitError
 from affine._using.facts import implies
 from affine._values.condition import FALSE, is_true
 from affine._values.expr import constant
@@ -20,6 +20,10 @@ from inference._mlir.scope import Need, Origin, Scope
 from inference._mlir.values import Known, Shaped, fits_in
 from inference._rules.errors import ShapeError
 from inference._rules.types import MemRefType, Type, formulas_of, names_in, with_formulas
+
+
+class UserRuleError(AffineError):
+    """A user's rule is at fault, and the program is not."""
 
 
 class NoFormulaError(Exception):
@@ -66,8 +70,8 @@ class Walk:
         except (NoFormulaError, LimitError) as error:
             scope.is_uncertain |= isinstance(error, LimitError)
             self.fallback(site)
-        except ParseError:
-            raise  # the text is a user's rule's, so the program is not at fault
+        except UserRuleError:
+            raise
         except AffineError as error:
             if not site.has_clashed:
                 site.require(FALSE, "{}", error.problem if isinstance(error, ShapeError) else error)
@@ -193,8 +197,8 @@ class Site:
         name = re.sub(r"\W", "_", wanted.lstrip("%"), flags=re.ASCII)
         if not re.fullmatch(r"(?!(u\d+_*|not|and|or|mod|min|max|True|False)$)[A-Za-z_]\w*", name):
             name = f"v{name}"
-        around = {str(loop.var) for scope in self.scope.ancestry() for loop in scope.loops}
-        return variable(fresh_name(name, self.walk.taken | around | set(map(str, siblings))))
+        taken = {*self.walk.taken, *self.scope.loop_names(), *map(str, siblings)}
+        return variable(fresh_name(name, taken))
 
     def completed(self, kind: ValueType, known: Known) -> Known:
         """What a rule found for a value of this type, opaque where it found nothing."""

@@ -39,14 +39,10 @@ def wrapped(site: Site, e: Expr, bits: int) -> Expr:
 
 
 def _unsigned(site: Site, e: Expr, bits: int) -> Expr:
-    return e if site.holds(e >= 0) else e + indicator(e < 0) * (1 << bits)
-
-
-def _signed(site: Site, e: Expr, bits: int, operands: tuple[Expr, ...]) -> Expr:
-    """The signed reading of an unsigned result, which is no larger than its largest operand."""
-    if all(site.holds(operand >= 0) for operand in operands):
+    if site.holds(e >= 0):
         return e
-    return site.simplify(e - indicator(e >= 1 << (bits - 1)) * (1 << bits))
+    # A wide integer has no known range, so a remainder would stay even once its sign is known.
+    return e % (1 << bits) if bits < INDEX_BITS else e + indicator(e < 0) * (1 << bits)
 
 
 def truncated(site: Site, num: Expr, den: Expr) -> Expr:
@@ -87,6 +83,11 @@ def _remainder(site: Site, num: Expr, den: Expr) -> Expr:
     quotient = _TRUNCATED(site, num, den)
     plain = site.holds((num >= 0) & (den >= 1))
     return site.simplify(num % den if plain else num - quotient * den)
+
+
+def _unsigned_remainder(site: Site, num: Expr, den: Expr) -> Expr:
+    quotient = _FLOOR(site, num, den)
+    return site.simplify(num % den if site.holds(den >= 1) else num - quotient * den)
 
 
 def _power(site: Site, amount: Expr) -> int:
@@ -134,14 +135,19 @@ def _signed_rule(
     return rule
 
 
-def _unsigned_rule(function: _Binary) -> Rule:
+def _unsigned_rule(function: _Binary, at_most: tuple[int, ...]) -> Rule:
+    """The result is no larger than the largest operand, nor than those that `at_most` names."""
+
     def rule(site: Site) -> Known:
         bits = site.results[0].type.bits
         if not bits:
             return elementwise(site)
         operands = site.numbers(site.operands)
         result = function(site, *(_unsigned(site, e, bits) for e in operands))
-        return _signed(site, result, bits, operands)
+        small = [site.holds(e >= 0) for e in operands]
+        if all(small) or any(small[at] for at in at_most):
+            return result
+        return site.simplify(result - indicator(result >= 1 << (bits - 1)) * (1 << bits))
 
     return rule
 
@@ -255,14 +261,14 @@ _SHARED: dict[tuple[str, str], Rule] = {
     ("remsi", "rems"): _signed_rule(_remainder),
     ("minsi", "mins"): _signed_rule(_least),
     ("maxsi", "maxs"): _signed_rule(_greatest),
-    ("divui", "divu"): _unsigned_rule(_FLOOR),
-    ("ceildivui", "ceildivu"): _unsigned_rule(_CEILING),
-    ("remui", "remu"): _unsigned_rule(_remainder),
-    ("minui", "minu"): _unsigned_rule(_least),
-    ("maxui", "maxu"): _unsigned_rule(_greatest),
+    ("divui", "divu"): _unsigned_rule(_FLOOR, at_most=(0,)),
+    ("ceildivui", "ceildivu"): _unsigned_rule(_CEILING, at_most=(0,)),
+    ("remui", "remu"): _unsigned_rule(_unsigned_remainder, at_most=(0, 1)),
+    ("minui", "minu"): _unsigned_rule(_least, at_most=(0, 1)),
+    ("maxui", "maxu"): _unsigned_rule(_greatest, at_most=()),
     ("shli", "shl"): _signed_rule(lambda site, a, b: a * _power(site, b)),
     ("shrsi", "shrs"): _signed_rule(lambda site, a, b: a // _power(site, b)),
-    ("shrui", "shru"): _unsigned_rule(lambda site, a, b: a // _power(site, b)),
+    ("shrui", "shru"): _unsigned_rule(lambda site, a, b: a // _power(site, b), at_most=(0,)),
     ("andi", "and"): _signed_rule(_bitwise(operator.and_), operator.and_),
     ("ori", "or"): _signed_rule(_bitwise(operator.or_), operator.or_),
     ("xori", "xor"): _signed_rule(_bitwise(operator.xor), _differ),

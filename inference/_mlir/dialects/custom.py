@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
-from affine import Condition, Expr, Facts
+from affine import AffineError, Condition, Expr, Facts, LimitError
 from affine._values.condition import ConditionLike, as_condition
 from affine._values.expr import ExprLike, as_expr
 from inference._mlir.dialects.shaped import require_sizes
 from inference._mlir.dialects.unknown import visit_regions
 from inference._mlir.reading.records import Value
 from inference._mlir.values import Known, Shaped
-from inference._mlir.walk import Rule, Site
+from inference._mlir.walk import Rule, Site, UserRuleError
 from inference._rules.chain import Inferred
-from inference._rules.types import MemRefType, TensorType, Type, as_shape
+from inference._rules.errors import ShapeError
+from inference._rules.types import MemRefType, TensorType, Type, formulas_of
 
 
 class Operation:
     """One operation of a program, as a user's rule sees it.
 
     A rule returns one entry per result: a shape, a type, the result of a shape rule, an expression
-    for an integer, or None for "no formula".
+    for an integer, or None for "no formula". A size within a shape may be None too.
     """
 
     def __init__(self, site: Site) -> None:
@@ -54,37 +55,61 @@ class Operation:
 
     def require(self, condition: ConditionLike, why: str) -> None:
         """State what the operation needs of its operands."""
-        self._site.require(as_condition(condition), "{}", why)
+        self._site.require(_in_scope(self._site, as_condition(condition)), "{}", why)
 
 
 UserRule: TypeAlias = Callable[
-    [Operation], Sequence[Type | Inferred[Type] | Sequence[ExprLike] | ExprLike | None]
+    [Operation], Sequence[Type | Inferred[Type] | Sequence[ExprLike | None] | ExprLike | None]
 ]
+
+
+_Formula = TypeVar("_Formula", Expr, Condition)
+
+
+def _in_scope(site: Site, formula: _Formula) -> _Formula:
+    """A made-up variable would pass for an argument's, and nothing would ever give it a value."""
+    known = {*site.walk.taken, *site.walk.opaque, *site.scope.loop_names()}
+    if strangers := sorted(formula.variables - known):
+        raise AffineError(f"`{strangers[0]}` is no variable of the program; None means no formula")
+    return formula
 
 
 def _known_from(site: Site, value: Value, given: Any) -> Known:
     if isinstance(given, Inferred):
         for reason in given.reasons:
-            site.require(reason.condition, "{}", reason.why, exact=reason.exact)
+            site.require(_in_scope(site, reason.condition), "{}", reason.why, exact=reason.exact)
         given = given.type
     if given is None:
         return None
-    if value.type.template is None:
-        return as_condition(given) if value.type.bits == 1 else as_expr(given)
-    shape = given.shape if isinstance(given, TensorType | MemRefType) else as_shape(given)
-    require_sizes(site, shape)
-    return Shaped(
-        given if isinstance(given, MemRefType) else TensorType(shape, value.type.template.element)
-    )
+    template = value.type.template
+    if template is None:
+        if value.type.bits == 1:
+            return _in_scope(site, as_condition(given))
+        return _in_scope(site, as_expr(given))
+    if not isinstance(given, TensorType | MemRefType):
+        if isinstance(given, list | tuple):
+            given = [site.fresh(is_size=True) if size is None else size for size in given]
+        given = TensorType(given, template.element)
+    for formula in formulas_of(given):
+        _in_scope(site, formula)
+    require_sizes(site, given.shape)
+    return Shaped(given)
 
 
 def adapted(rule: UserRule) -> Rule:
     def run(site: Site) -> list[Known]:
-        given = rule(Operation(site))
-        if not isinstance(given, list | tuple) or len(given) != len(site.results):
-            wanted = f"a list with one entry for each of its {len(site.results)} results"
-            raise TypeError(f"the rule for {site.op} must return {wanted}")
+        try:
+            given = rule(Operation(site))
+            if not isinstance(given, list | tuple) or len(given) != len(site.results):
+                wanted = f"a list with one entry for each of its {len(site.results)} results"
+                raise TypeError(f"the rule for {site.op} must return {wanted}")
+            results = [_known_from(site, *pair) for pair in zip(site.results, given, strict=True)]
+        except (ShapeError, LimitError):
+            raise
+        except AffineError as error:
+            place = f"line {site.operation.line}"
+            raise UserRuleError(f"{place}: the rule for {site.op} failed: {error}") from error
         visit_regions(site)
-        return [_known_from(site, *pair) for pair in zip(site.results, given, strict=True)]
+        return results
 
     return run

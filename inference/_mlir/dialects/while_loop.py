@@ -25,12 +25,20 @@ from inference._mlir.walk import Rule, Site
 
 
 def _skim(site: Site, block: Block, arguments: Sequence[Known]) -> list[Known]:
-    """Runs a block without its inner loops, which would make deep nests exponential."""
-    for op in block.ops:
-        for result in op.results if op.regions else ():
-            site.bind(result, None)
-    flat = Block(block.arguments, [op for op in block.ops if not op.regions])
-    return run_block(site, flat, arguments)
+    """Runs just what the block passes on depends on. Inner loops stay opaque, as running them
+    here as well would make deep nests exponential."""
+    *rest, last = block.ops
+    wanted, ops = set(last.operands), [last]
+    for op in reversed(rest):
+        if wanted.isdisjoint(op.results):
+            continue
+        if op.regions:
+            for result in op.results:
+                site.bind(result, None)
+        else:
+            wanted.update(op.operands)
+            ops.append(op)
+    return run_block(site, Block(block.arguments, ops[::-1]), arguments)
 
 
 def _trip_count(site: Site, inits: list[Known]) -> tuple[Expr, dict[Slot, Update]] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import io
 import re
 from typing import Any
 
@@ -72,6 +73,13 @@ def printed(module: Any) -> str:
         large_elements_limit=MAX_TRACKED_ELEMENTS, large_resource_limit=0
     )
     return text
+
+
+def own_bytecode() -> bytes:
+    """An empty module, as this build of MLIR writes it."""
+    stream = io.BytesIO()
+    _parse("").operation.write_bytecode(stream)
+    return stream.getvalue()
 
 
 def bytecode_as_text(data: bytes) -> str:

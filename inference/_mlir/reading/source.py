@@ -32,15 +32,30 @@ class ProgramSyntaxError(ParseError):
         return "\n".join([f"{self.path}:{self.line}:{self.column}: {self.message}", *excerpt])
 
 
-def _decoded(data: bytes, path: str) -> str:
-    if data.startswith(_BYTECODE):
+def _producer(bytecode: bytes) -> str:
+    """The major version that wrote it. A one-byte format number precedes the producer's name."""
+    found = re.match(rb"MLIR(\d+)\.", bytecode[len(_BYTECODE) + 1 : 64])
+    return f"MLIR {found[1].decode()}" if found else "another tool"
+
+
+def _from_bytecode(data: bytes, path: str) -> str:
+    # Bytecode holds an operation's attributes by position, so another version's could be misread.
+    theirs, ours = _producer(data), _producer(bindings.own_bytecode())
+    problem = f"it is from {theirs}, and the reader has {ours}"
+    if theirs == ours:
         try:
             return bindings.bytecode_as_text(data)
         except bindings.MlirSyntaxError as error:
-            raise AffineError(
-                f"{path}: this bytecode cannot be read ({error.message}). Convert it with the "
-                "mlir-opt that wrote it: mlir-opt FILE -o FILE.mlir"
-            ) from None
+            problem = error.message
+    raise AffineError(
+        f"{path}: this bytecode cannot be read ({problem}). Convert it with the "
+        "mlir-opt that wrote it: mlir-opt FILE -o FILE.mlir"
+    )
+
+
+def _decoded(data: bytes, path: str) -> str:
+    if data.startswith(_BYTECODE):
+        return _from_bytecode(data, path)
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:

@@ -158,10 +158,21 @@ _UPGRADES: list[tuple[str, Callable[[re.Match[str]], _Edit]]] = [
 ]
 
 
+def _outside_messages(edit: Callable[[re.Match[str]], _Edit]) -> Callable[[re.Match[str]], _Edit]:
+    """An assert's message may quote an operation. A quoted name, though, is the generic form."""
+
+    def guarded(match: re.Match[str]) -> _Edit:
+        text, start = match.string, match.start()
+        before = re.sub(_STRING, "", text[text.rfind("\n", 0, start) + 1 : start])
+        return None if '"' in before[:-1] else edit(match)
+
+    return guarded
+
+
 def upgraded(text: str) -> str:
     for pattern, edit in _UPGRADES:
         try:
-            text = _rewrite(text, re.compile(pattern), edit)
+            text = _rewrite(text, re.compile(pattern), _outside_messages(edit))
         except AffineError:
             continue  # a type that is not spelled out; MLIR will name the place
     return text
