@@ -1,7 +1,7 @@
 """The three verdicts of `check`."""
 
 import pytest
-from programs.snippets import B, V, checked, function, verdicts
+from programs.snippets import B2, B, V, checked, function, verdicts
 
 from inference import check
 
@@ -180,3 +180,152 @@ def test_a_loop_variable_may_have_any_name(name):
     point = checked(BUFFER, body).accesses[0].counterexample
     (index,) = point.keys() - {"arg0_0", "arg1"}
     assert point["arg0_0"] <= point[index] < point["arg1"]
+
+
+def apply(name, formula, *operands):
+    """The formula calls its operands a, b, c and d."""
+    symbols = ", ".join("abcd"[: len(operands)])
+    return (
+        f"{name} = affine.apply affine_map<()[{symbols}] -> ({formula})>()[{', '.join(operands)}]"
+    )
+
+
+def loop(index, upper, step="%c1"):
+    return f"scf.for {index} = %c0 to {upper} step {step} {{"
+
+
+FLAT = f"{apply('%all', 'a * b', '%m', '%n')} %b = memref.alloc(%all) : {B}"
+AT = f"memref.load %a[%i, %j] : {B2}"
+
+
+@pytest.mark.parametrize(
+    ("lines", "safe", "unsafe"),
+    [
+        (
+            [
+                FLAT,
+                loop("%i", "%m"),
+                loop("%j", "%n"),
+                apply("%k", "a * b + c", "%i", "@", "%j"),
+                load("%k"),
+                "}}",
+            ],
+            "%n",
+            "%m",
+        ),
+        (
+            [
+                FLAT,
+                loop("%k", "%all"),
+                "%i, %j = affine.delinearize_index %k into (@) : index, index",
+                AT,
+                "}",
+            ],
+            "%m, %n",
+            "%n, %m",
+        ),
+        (
+            [
+                FLAT,
+                loop("%k", "%all"),
+                "%i = arith.divui %k, @ : index",
+                "%j = arith.remsi %k, %n : index",
+                AT,
+                "}",
+            ],
+            "%n",
+            "%m",
+        ),
+        (
+            [
+                f"%b = memref.alloc(%n) : {B} %tiles = arith.@ %n, %t : index",
+                loop("%i", "%tiles"),
+                loop("%j", "%t"),
+                apply("%k", "a * b + c", "%i", "%t", "%j"),
+                load("%k"),
+                "}}",
+            ],
+            "divsi",
+            "ceildivsi",
+        ),
+        (
+            [
+                f"%tiles = arith.@ %n, %t : index %p = memref.alloc(%tiles, %t) : {B2}",
+                loop("%k", "%n"),
+                "%i = arith.divsi %k, %t : index %j = arith.remsi %k, %t : index",
+                AT.replace("%a", "%p"),
+                "}",
+            ],
+            "ceildivsi",
+            "floordivsi",
+        ),
+        (
+            [
+                f"%b = memref.alloc(%t) : {B}",
+                loop("%i", "%n"),
+                apply("%back", "a + @ - 1", "%i", "%t"),
+                "%k = arith.remsi %back, %t : index",
+                load("%k"),
+                "}",
+            ],
+            "b",
+            "0",
+        ),
+        (
+            [
+                f"%b = memref.alloc(%n) : {B}",
+                apply("%out", "(a - b) floordiv c + @", "%n", "%m", "%t"),
+                loop("%i", "%out"),
+                loop("%j", "%m"),
+                apply("%k", "a * b + c", "%i", "%t", "%j"),
+                load("%k"),
+                "}}",
+            ],
+            "1",
+            "2",
+        ),
+        (
+            [
+                apply("%all", "(a * (a + @)) floordiv 2", "%n"),
+                f"%b = memref.alloc(%all) : {B}",
+                loop("%i", "%n"),
+                apply("%row", "a + 1", "%i"),
+                loop("%j", "%row"),
+                apply("%k", "(a * (a + 1)) floordiv 2 + b", "%i", "%j"),
+                load("%k"),
+                "}}",
+            ],
+            "1",
+            "-1",
+        ),
+        (
+            [
+                FLAT,
+                "%end = scf.for %i = %c0 to %m step %c1 iter_args(%row = @) -> index {",
+                loop("%j", "%n"),
+                "%k = arith.addi %row, %j : index",
+                load("%k"),
+                "}",
+                "%next = arith.addi %row, %n : index scf.yield %next : index }",
+            ],
+            "%c0",
+            "%c1",
+        ),
+        (
+            [
+                f"%b = memref.alloc(%n) : {B} %end = scf.while (%i = %c0) : (index) -> index {{",
+                "%go = arith.cmpi @, %i, %n : index scf.condition(%go) %i : index",
+                "} do { ^bb0(%k: index):",
+                load("%k"),
+                "%next = arith.addi %k, %t : index scf.yield %next : index }",
+            ],
+            "slt",
+            "sle",
+        ),
+    ],
+)
+def test_kernels_with_symbolic_strides_and_tiles(lines, safe, unsafe):
+    sizes = f"%m = memref.dim %a, %c0 : {B2} %n = memref.dim %a, %c1 : {B2}"
+    body = "\n".join([sizes, asserted("sgt, %t, %c0"), *lines])
+    for filler, holds in ((safe, True), (unsafe, False)):
+        assert verdicts(checked(f"%a: {B2}, %t: index", body.replace("@", filler))) == [holds]

@@ -2,10 +2,10 @@
 
 import pytest
 from oracle import grid, holds, value
-from programs.snippets import B, M, V, checked, inferred, named, texts, verdicts
+from programs.snippets import B, M, V, checked, function, inferred, named, texts, verdicts
 
 from affine import LimitError, parse
-from inference import infer
+from inference import check, infer
 
 GROW = f"%more = tensor.concat dim(0) %x, %v : ({V}, {V}) -> {V}"
 BRANCHES = f"""-> {V} {{
@@ -158,6 +158,8 @@ def test_a_private_function_is_checked_with_the_sizes_it_gets():
     call = f"%b = memref.alloc(%c4) : {B}\nfunc.call @at(%b, INDEX) : ({B}, index) -> ()"
     assert verdicts(checked("", call.replace("INDEX", "%c3"), callee)) == [True]
     assert verdicts(checked("", call.replace("INDEX", "%c4"), callee)) == [False]
+    escape = f"%at = func.constant @at : ({B}, index) -> ()"
+    assert not check(function("", f"{call.replace('INDEX', '%c3')} {escape}", callee)).ok
 
 
 def test_a_value_used_above_its_definition_is_not_taken_from_an_earlier_call():

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from affine import Expr
+from affine import Condition, Expr
+from affine._values.expr import FLOOR, lone_atom
 from inference._mlir.reading.records import Value
 from inference._mlir.walk import Site
+
+
+def _below(index: Expr, end: Expr) -> Condition:
+    """`0 <= index < end`. For a positive `d`, `0 <= x // d < n` is `0 <= x < n * d`, which is
+    what a coalesced loop's own range says."""
+    while (atom := lone_atom(index)) is not None and atom.kind == FLOOR and not atom.affine:
+        index, end = atom.args[0], end * atom.args[1]
+    return (index >= 0) & (index < end)
 
 
 def touch(site: Site, container: Value, indices: Sequence[Expr], lanes: Sequence[int] = ()) -> None:
@@ -15,7 +24,7 @@ def touch(site: Site, container: Value, indices: Sequence[Expr], lanes: Sequence
     reach = [1] * (len(shape) - len(lanes)) + list(lanes)
     site.access(
         (
-            (index >= 0) & (index + count <= size),
+            _below(index, size - count + 1),
             f"index {index} must lie within the size {size} of dim {dim}",
         )
         for dim, (index, count, size) in enumerate(zip(indices, reach, shape, strict=True))

@@ -78,6 +78,12 @@ def _call(site: Site) -> list[Known]:
     return as_results(site, results)
 
 
+def _address_of(site: Site) -> Known:
+    """Any code may call the function now, so its direct calls no longer cover it."""
+    site.walk.not_followed.add(site.attribute("value"))
+    return None
+
+
 RULES: dict[str, Rule] = {
     "scf.if": _if,
     "affine.if": _if,
@@ -85,6 +91,7 @@ RULES: dict[str, Rule] = {
     "scf.execute_region": run_inline,
     "memref.alloca_scope": run_inline,
     "scf.forall.in_parallel": run_inline,
+    "func.constant": _address_of,
     "func.call": _call,
     "util.call": _call,
 }
