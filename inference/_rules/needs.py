@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from affine import Condition, ContradictionError, Expr, Facts
+from affine import Condition, ContradictionError, Expr, Facts, eq
 from affine._using.facts import FactsLike, as_facts, implies
 from affine._values.condition import any_of, conjuncts, is_false, is_true, written_exprs
-from affine._values.expr import as_int
+from affine._values.expr import FLOOR, as_int, lone_atom
 from inference._rules.errors import ShapeError
 
 
@@ -123,6 +123,19 @@ def plainest(condition: Condition, facts: Facts) -> Condition:
     if len(simple.variables) != 1:
         return simple
     return facts.solve(simple, *simple.variables)
+
+
+def divides(divisor: Expr, whole: Expr, facts: Facts) -> Condition:
+    """That a positive divisor leaves no remainder, in the form that the simplifier can best use.
+
+    Only 1 divides 1; and `k` divides an exact quotient `n / t` just when `t * k` divides `n`.
+    """
+    atom = lone_atom(whole)
+    if atom is not None and atom.kind == FLOOR:
+        top, bottom = atom.args
+        if implies(facts, (bottom >= 1) & eq(top % bottom, 0)):
+            whole, divisor = top, bottom * divisor
+    return eq(divisor, 1) if whole == 1 else eq(whole % divisor, 0)
 
 
 def any_empty(sizes: Iterable[Expr]) -> Condition:

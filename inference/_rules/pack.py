@@ -12,7 +12,7 @@ from affine._values.condition import all_of, any_of
 from affine._values.expr import ZERO, ExprLike, as_int
 from inference._rules.chain import Inferred, Source, Step
 from inference._rules.errors import ShapeError
-from inference._rules.needs import Needs, check_count, permutation_of, positions
+from inference._rules.needs import Needs, check_count, divides, permutation_of, positions
 from inference._rules.types import Shape, Type, as_shape, like
 
 
@@ -64,7 +64,8 @@ def packed_shape(shape: Shape, packing: Packing, padding: bool, needs: Needs) ->
         if not padding:
             why = "without padding, the size {} of dim {} must be a multiple of its tile {}"
             hint = f"pass padding=True, or choose a tile that divides {shape[dim]}"
-            needs.require(eq(shape[dim] % tile, 0), why, shape[dim], dim, tile, hint=hint)
+            is_whole = divides(tile, shape[dim], needs.facts)
+            needs.require(is_whole, why, shape[dim], dim, tile, hint=hint)
     return (*(outer[dim] for dim in packing.order), *packing.tiles)
 
 

@@ -13,7 +13,7 @@ from affine._values.condition import all_of, any_of
 from affine._values.expr import ONE, ZERO, ExprLike, as_expr, as_int
 from inference._rules.chain import Inferred, Source, Step
 from inference._rules.errors import ShapeError
-from inference._rules.needs import Ledger, Needs, any_empty, check_count
+from inference._rules.needs import Ledger, Needs, any_empty, check_count, divides
 from inference._rules.types import (
     MemRefType,
     Shape,
@@ -111,7 +111,7 @@ def _group_sizes(whole: Expr, at: int, given: list[Expr | None], needs: Needs) -
     why = "to infer a size of group {}, its other sizes {} must be positive"
     needs.require(all_of([size >= 1 for size in known]), why, at, known, hint="give every size")
     why = "the size {} of dim {} must be a multiple of {}"
-    needs.require(eq(whole % rest, 0), why, whole, at, rest, hint="pad the dim first")
+    needs.require(divides(rest, whole, needs.facts), why, whole, at, rest, hint="pad the dim first")
     return [whole // rest if size is None else size for size in given]
 
 

@@ -165,6 +165,20 @@ def test_a_round_trip_through_a_symbolic_quotient_is_the_identity():
     assert chain.source_index.is_identity and chain.type.shape == (m, n)
 
 
+def test_a_symbolic_factor_of_1_leaves_no_division():
+    split = rules.expand("tensor<{n}x1xf32>", [[0], [1, 2]], [n, t, None])
+    flat = rules.collapse(split, [[0, 1, 2]])
+    assert (flat.type.shape, flat.source_index(k)) == ((n,), (k, 0))
+    assert_requires(flat, "t == 1")
+
+
+def test_a_size_that_is_split_twice_joins_to_itself():
+    split = rules.expand("tensor<{n}xf32>", [[0, 1]], [None, t])
+    flat = rules.collapse(rules.expand(split, [[0, 1], [2]], [None, 2, t]), [[0, 1, 2]])
+    assert flat.type.shape == (n,)
+    assert_requires(flat, "t >= 1 and n mod (t * 2) == 0")
+
+
 def test_padding_that_unpack_dropped_does_not_come_back():
     cut = rules.unpack(rules.transpose("tensor<4x3xf32>", [1, 0]), [0], [4], shape=[10])
     again = rules.transpose(rules.pack(cut, [0], [4], padding=True), [1, 0])
