@@ -302,7 +302,7 @@ def test_padding_is_reused_exactly_where_padding_again_gives_the_same():
 )
 def test_a_result_is_a_value(make):
     copy = pickle.loads(pickle.dumps(make()))
-    assert copy == make() and repr(copy) == repr(make())
+    assert copy == make() and hash(copy) == hash(make()) and repr(copy) == repr(make())
 
 
 def test_a_chain_goes_on_after_a_pickle():

@@ -31,7 +31,7 @@ def test_a_type_prints_as_it_was_written_and_survives_a_pickle(text):
     parsed = parse_type(text)
     copy = pickle.loads(pickle.dumps(parsed))
     assert str(parsed) == str(copy) == text
-    assert copy == parsed
+    assert copy == parsed and hash(copy) == hash(parsed)
 
 
 def test_equal_types_are_one_key():
