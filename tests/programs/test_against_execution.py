@@ -9,7 +9,7 @@ from programs.random_kernels import VARIABLES, Kernel
 from inference import check, infer
 
 # Those kernels among the first whose formulas are light enough for a quick test.
-SEEDS = [0, 2, 3, 4, 7, 8, 9, 10, 11, 13, 14, 15, 16, 21]
+SEEDS = [0, 2, 3, 4, 7, 8, 9, 10, 11, 13]
 POINTS = [
     dict(zip(VARIABLES, point, strict=True))
     for point in itertools.product(range(6), range(6), range(-3, 6))

@@ -63,3 +63,11 @@ def test_a_pipeline_keeps_the_shapes_and_raises_no_alarm(name):
     verdicts = check(text)
     assert verdicts.ok, verdicts
     assert verdicts["f"].accesses
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("name", ["padded", "lowered packs"])
+def test_a_transform_script_in_generic_form_is_passed_over(name):
+    script, flags = PIPELINES[name]
+    report = check(mlir_opt(MODEL + script, *flags, "--mlir-print-op-generic").stdout)
+    assert report.ok and [function.name for function in report.functions] == ["f"]

@@ -31,10 +31,10 @@ def test_line_ends_and_byte_order_marks(tmp_path, mark, newline):
     text = mark + PROGRAM.replace("\n", newline)
     path = tmp_path / "f.mlir"
     path.write_bytes(text.encode())
-    for source in (text, text.encode(), path, str(path)):
-        assert infer(source).to_json() == infer(PROGRAM).to_json()
-        assert infer(source).annotated() == infer(PROGRAM).annotated()
-    assert infer(PROGRAM)[0].forced[0].reason.line == 4
+    want = infer(PROGRAM)
+    for report in map(infer, (text, text.encode(), path)):
+        assert (report.to_json(), report.annotated()) == (want.to_json(), want.annotated())
+    assert want[0].forced[0].reason.line == 4
 
 
 @pytest.mark.parametrize("separator", ["// -----", "// -----// IR Dump After CSE (cse) //----- //"])

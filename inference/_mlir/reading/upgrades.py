@@ -120,16 +120,22 @@ def _drop_hints(match: re.Match[str]) -> _Edit:
     return match.end(), re.sub(rf"{hint}\s*,|,\s*{hint}|{hint}", lambda m: _blank(m[0]), match[0])
 
 
-def _drop_block(match: re.Match[str]) -> _Edit:
+def _drop_script(match: re.Match[str]) -> _Edit:
     end = _closing(match.string, match.end() - 1)
     return end, _blank(match.string[match.start() : end])
+
+
+def _drop_generic_script(match: re.Match[str]) -> _Edit:
+    """A stub stays, since a module in generic form must not be empty."""
+    return _closing(match.string, match.end() - 2), f'"{LEGACY}transform.sequence"()'
 
 
 _UPGRADES: list[tuple[str, Callable[[re.Match[str]], _Edit]]] = [
     # Hints that are no longer allowed in an attribute dictionary.
     (r'(?<!")\b(?:(?:memref|vector|bufferization)\.\w|call @)[^{}\n]*\{[^{}]*\}', _drop_hints),
     # `mlir-opt --transform-interpreter` prints its script too, which is no part of the program.
-    (r'(?<!")\btransform\.(?:named_)?sequence\b(?:[^{}()\n]|\([^()]*\))*\{(?=\s*\n)', _drop_block),
+    (r'(?<!")\btransform\.(?:named_)?sequence\b(?:[^{}()\n]|\([^()]*\))*\{(?=\s*\n)', _drop_script),
+    (r'"transform\.(?:named_)?sequence"\(\)\s*<\{.*?\}>\s*\(\{', _drop_generic_script),
     (r"#index<cmp_predicate (\w+)>", _same(r"#index.cmp_predicate<\1>")),
     (r'"(affine\.delinearize_index)"(?![^\n]*static_basis)', _same(rf'"{LEGACY}\1"')),
     (r'"(vector\.(?:splat|extractelement|insertelement))"', _same(rf'"{LEGACY}\1"')),
