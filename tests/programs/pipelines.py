@@ -116,7 +116,7 @@ PIPELINES = {
     "affine loops unrolled": ("", [_UNROLLED]),
     "affine loops coalesced": ("", [*_AFFINE, "--affine-loop-coalescing"]),
     "affine parallel": ("", [*_AFFINE, "--affine-parallelize"]),
-    "lower affine": (_TILED, [_RUN, *_LOOPS, "--lower-affine"]),
+    "lower affine": ("", [*_AFFINE, "--lower-affine"]),
     "parallel loops tiled": (
         "",
         [*_PARALLEL, "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=4,4"],

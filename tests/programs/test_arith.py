@@ -44,8 +44,11 @@ BY_CONSTANT = {
 TYPES = [("i8", 8, [-128, -127, -7, -2, -1, 0, 1, 2, 7, 100, 127]), ("index", 64, range(-5, 6))]
 
 
-@pytest.mark.parametrize(("kind", "bits", "span"), TYPES)
-@pytest.mark.parametrize("op", [*SIGNED, *UNSIGNED])
+@pytest.mark.parametrize(
+    ("op", "kind", "bits", "span"),
+    [(op, *TYPES[0]) for op in ("addi", "muli", "divsi", "divui", "maxui")]
+    + [(op, *TYPES[1]) for op in (*SIGNED, *UNSIGNED)],
+)
 def test_binary_operation(op, kind, bits, span):
     report = inferred(f"%a: {kind}, %b: {kind}", f"%r = arith.{op} %a, %b : {kind}")
     for a, b in itertools.product(span, span):

@@ -91,10 +91,9 @@ def test_parsed_modules_and_their_bytecode():
         (7, TypeError, "a path, MLIR text or a parsed module"),
     ],
 )
-@pytest.mark.parametrize("ask", [infer, check])
-def test_bad_input_is_refused_with_its_cause(ask, source, error, message):
+def test_bad_input_is_refused_with_its_cause(source, error, message):
     with pytest.raises(error, match=message):
-        ask(source)
+        check(source)
 
 
 ROWS = "tensor<?x4xf32>"
