@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find affine inference -name '*.py')
 SECONDS ?= 60
+MODELS ?= $(wildcard $(addprefix ../shared/programs/models/,bert_base.mlir resnet50.mlir))
 
 .PHONY: demo test test-pure lint fuzz fuzz-parsers bench clean
 
@@ -31,7 +32,7 @@ fuzz-parsers: $(VENV)/installed
 
 bench: $(VENV)/installed
 	$(BIN)/pip install --quiet apache-tvm
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(MODELS)
 
 clean:
 	rm -rf $(VENV) $(VENV)-* build dist *.egg-info
