@@ -25,9 +25,10 @@ from affine._using.tiles import Tile, find_tiles
 from affine._values import expr as _expr
 from affine._values.condition import Condition, eq, ne
 from affine._values.expr import Expr
-from affine._values.maps import AffineMap, IntegerSet
+from affine._values.maps import AffineMap
 from affine._values.operators import ceildiv, maximum, minimum, symbols, total
 from affine._values.parser import parse, parse_condition
+from affine._values.sets import IntegerSet
 
 COMPILED: bool = not _expr.__file__.endswith(".py")
 """Whether the core compiled by mypyc is in use, rather than the same source as plain Python."""

@@ -17,9 +17,10 @@ from affine._errors import AffineError
 from affine._using.facts import Facts, Verdict
 from affine._values.condition import Condition, map_sides, show_condition, written_exprs
 from affine._values.expr import Atom, Expr, of_atom
-from affine._values.maps import AffineMap, IntegerSet
+from affine._values.maps import AffineMap
 from affine._values.parser import parse, parse_condition
 from affine._values.printer import Printer
+from affine._values.sets import IntegerSet
 from affine._values.traverse import fresh_name, subterms
 
 __all__ = ["load"]

@@ -32,17 +32,24 @@ class _Ceiling(ast.NodeTransformer):
     def visit_BinOp(self, node):
         self.generic_visit(node)
         if isinstance(node.op, ast.MatMult):
-            return ast.parse(f"-(-({ast.unparse(node.left)}) // ({ast.unparse(node.right)}))", mode="eval").body
+            return ast.parse(
+                f"-(-({ast.unparse(node.left)}) // ({ast.unparse(node.right)}))", mode="eval"
+            ).body
         return node
 
 
 def _is_right(sources, chain, rng):
-    codes = [compile(ast.unparse(_Ceiling().visit(ast.parse(s, mode="eval"))), "", "eval") for s in sources]
+    codes = [
+        compile(ast.unparse(_Ceiling().visit(ast.parse(s, mode="eval"))), "", "eval")
+        for s in sources
+    ]
     for _ in range(4):
         sizes = {name: rng.randint(1, 6) for name in workload.SYMBOLS}
         index = [rng.randrange(sizes.get(size, size)) for size in chain.shape]
         point = sizes | {f"d{k}": i for k, i in enumerate(index)}
-        if [eval(code, {}, point) for code in codes] != chain.function(operator.floordiv, operator.mod, sizes)(index):
+        if [eval(code, {}, point) for code in codes] != chain.function(
+            operator.floordiv, operator.mod, sizes
+        )(index):
             return False
     return True
 
@@ -64,7 +71,12 @@ def measure(engines, task, seed, rounds):
     scores = {name: Score() for name in able}
     for turn in range(rounds + 1):
         truths = [k % 2 == 0 for k in range(CASES_PER_ROUND)]
-        cases = [workload.claim(rng, truth) if task == "prove" else workload.chain(rng, task == "symbolic") for truth in truths]
+        cases = [
+            workload.claim(rng, truth)
+            if task == "prove"
+            else workload.chain(rng, task == "symbolic")
+            for truth in truths
+        ]
         for name in workload.generator(turn).sample(able, len(able)):
             engine, score = engines[name], scores[name] if turn else Score()
             engine.start_round()

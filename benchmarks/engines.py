@@ -49,7 +49,9 @@ class Ours(Engine):
     sizes = dict(zip(SYMBOLS, affine.symbols(" ".join(SYMBOLS)), strict=True))
 
     def facts(self, shape):
-        return affine.Facts(*(c for d, n in zip(self.variables, shape, strict=False) for c in (d >= 0, d < n)))
+        return affine.Facts(
+            *(c for d, n in zip(self.variables, shape, strict=False) for c in (d >= 0, d < n))
+        )
 
     def map(self, results, rank):
         return affine.AffineMap(self.dims(rank), results)
@@ -92,7 +94,9 @@ class Mlir(Engine):
         return self.ir.AffineMap.get(rank, 0, results)
 
     def then(self, first, second):
-        return self.map(self.tidy([e.compose(first) for e in second.results], first.n_dims), first.n_dims)
+        return self.map(
+            self.tidy([e.compose(first) for e in second.results], first.n_dims), first.n_dims
+        )
 
     def results(self, answer):
         return list(getattr(answer, "results", answer))
@@ -107,7 +111,9 @@ class Mlir(Engine):
             body = f"affine.store %v, %m[{', '.join(results)}] : {buffer}"
             for k, size in reversed(list(enumerate(chain.shape))):
                 body = f"affine.for %d{k} = 0 to {size} {{ {body} }}"
-            module = self.ir.Module.parse(f"func.func @f(%m: {buffer}, %v: f32) {{ {body}\nreturn }}")
+            module = self.ir.Module.parse(
+                f"func.func @f(%m: {buffer}, %v: f32) {{ {body}\nreturn }}"
+            )
             self.passes.run(module.operation)
             subscripts = str(module).split("%arg0[")[1].split("]")[0]
             return re.sub(r"%arg(\d)", lambda m: f"d{int(m[1]) - 2}", subscripts).split(", ")
@@ -147,7 +153,9 @@ class Tvm(Engine):
         return results
 
     def then(self, first, second):
-        return self.tidy(self.rewrite(second, (self.tvm.ir.Var, lambda d: first[int(d.name[1])])), 0)
+        return self.tidy(
+            self.rewrite(second, (self.tvm.ir.Var, lambda d: first[int(d.name[1])])), 0
+        )
 
     def ranged(self, chain):
         apply, dims = chain.function(self.div, self.mod, self.sizes), self.dims(len(chain.shape))
@@ -163,7 +171,9 @@ class Tvm(Engine):
     def python(self, e):
         if not hasattr(e, "a"):
             return e.name if hasattr(e, "name") else f"({e.value})"
-        sign = {"Add": "+", "Sub": "-", "Mul": "*", "FloorDiv": "//", "FloorMod": "%"}[type(e).__name__]
+        sign = {"Add": "+", "Sub": "-", "Mul": "*", "FloorDiv": "//", "FloorMod": "%"}[
+            type(e).__name__
+        ]
         return f"({self.python(e.a)} {sign} {self.python(e.b)})"
 
 
@@ -173,7 +183,10 @@ class Isl(Engine):
 
         self.isl = islpy
         self.div, self.mod = lambda e, d: e.scale_down_val(d).floor(), lambda e, d: e.mod_val(d)
-        self.by_rank = {rank: [islpy.Aff(f"{{ {self.space(rank)} -> [d{k}] }}") for k in range(rank)] for rank in range(1, 5)}
+        self.by_rank = {
+            rank: [islpy.Aff(f"{{ {self.space(rank)} -> [d{k}] }}") for k in range(rank)]
+            for rank in range(1, 5)
+        }
 
     def space(self, rank):
         return f"[{', '.join(f'd{k}' for k in range(rank))}]"
@@ -186,13 +199,19 @@ class Isl(Engine):
         return self.isl.Set(f"{{ {self.space(len(shape))} : {ranges} }}")
 
     def map(self, results, rank):
-        return functools.reduce(self.isl.MultiAff.flat_range_product, map(self.isl.MultiAff.from_aff, results))
+        return functools.reduce(
+            self.isl.MultiAff.flat_range_product, map(self.isl.MultiAff.from_aff, results)
+        )
 
     def then(self, first, second):
         return second.pullback_multi_aff(first)
 
     def results(self, answer):
-        return answer if isinstance(answer, list) else [answer.get_at(k) for k in range(answer.size())]
+        return (
+            answer
+            if isinstance(answer, list)
+            else [answer.get_at(k) for k in range(answer.dim(self.isl.dim_type.out))]
+        )
 
     def ranged(self, chain):
         build = self.build(chain)
@@ -248,7 +267,9 @@ class Sympy(Engine):
         if kind == "floor":
             return "({} // {})".format(*map(self.python, e.args[0].as_numer_denom()))
         if kind == "ModularIndexing":
-            return "({} % {})".format(parts[0] if e.args[1] == 1 else f"{parts[0]} // {parts[1]}", parts[2])
+            return "({} % {})".format(
+                parts[0] if e.args[1] == 1 else f"{parts[0]} // {parts[1]}", parts[2]
+            )
         sign = {"Add": "+", "Mul": "*", "Pow": "**", "Mod": "%", "FloorDiv": "//"}.get(kind)
         return f"({f' {sign} '.join(parts)})" if sign else f"({e})"
 

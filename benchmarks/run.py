@@ -20,12 +20,20 @@ REPEATS = 7
 
 
 def table(header, rows):
-    print("\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n", flush=True)
+    print(
+        "\n".join(
+            f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows]
+        ),
+        end="\n\n",
+        flush=True,
+    )
 
 
 def python(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def side_by_side(seed, rounds):
@@ -41,11 +49,16 @@ def side_by_side(seed, rounds):
         scores = measure(engines, task, seed, rounds)
         ours = scores["ours"]
         assert not ours.wrong and not ours.undecided, task
-        ratios = [f"{scores[name].typical / ours.typical:.1f}x" if name in scores else "-" for name in engines]
+        ratios = [
+            f"{scores[name].typical / ours.typical:.1f}x" if name in scores else "-"
+            for name in engines
+        ]
         speed.append([task, f"{ours.typical * 1e6:.0f} µs", *ratios[1:]])
         left = {name: s.undecided if task == "prove" else s.operators for name, s in scores.items()}
         notes = {name: f" ({s.wrong} wrong)" if s.wrong else "" for name, s in scores.items()}
-        quality.append([task, *(f"{left[name]}{notes[name]}" if name in scores else "-" for name in engines)])
+        quality.append(
+            [task, *(f"{left[name]}{notes[name]}" if name in scores else "-" for name in engines)]
+        )
     table(["Times faster than", *engines], speed)
     table(["Operators left (prove: undecided)", *engines], quality)
 
@@ -56,8 +69,14 @@ def own_times(seed, rounds):
 
 def pure_against_compiled(seed, rounds):
     arguments = (__file__, "--own-times", "--seed", seed, "--rounds", rounds)
-    runs = [[json.loads(python(*arguments, **env)) for env in ({}, {"PYTHONPATH": str(HERE.parent)})] for _ in range(3)]
-    ratios = [min(pure[task] for _, pure in runs) / min(compiled[task] for compiled, _ in runs) for task in TASKS]
+    runs = [
+        [json.loads(python(*arguments, **env)) for env in ({}, {"PYTHONPATH": str(HERE.parent)})]
+        for _ in range(3)
+    ]
+    ratios = [
+        min(pure[task] for _, pure in runs) / min(compiled[task] for compiled, _ in runs)
+        for task in TASKS
+    ]
     table(["", *TASKS], [["pure Python / compiled", *(f"{ratio:.1f}x" for ratio in ratios)]])
 
 
@@ -74,9 +93,17 @@ def whole_process(*command):
 
 
 def imports():
-    script = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
-    ours, sympy = (min(float(python("-P", "-c", script.format(name))) for _ in range(REPEATS)) for name in ("affine, inference", "sympy"))
-    table(["`import affine, inference`", "`import sympy`", "Share"], [[f"{ours * 1e3:.0f} ms", f"{sympy * 1e3:.0f} ms", f"{ours / sympy:.2f}"]])
+    script = (
+        "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+    )
+    ours, sympy = (
+        min(float(python("-P", "-c", script.format(name))) for _ in range(REPEATS))
+        for name in ("affine, inference", "sympy")
+    )
+    table(
+        ["`import affine, inference`", "`import sympy`", "Share"],
+        [[f"{ours * 1e3:.0f} ms", f"{sympy * 1e3:.0f} ms", f"{ours / sympy:.2f}"]],
+    )
 
 
 def models(paths):
@@ -93,9 +120,15 @@ def scaling():
     rows = []
     for work, small in (("operations", 4000), ("terms", 4000), ("facts", 4000), ("churn", 100_000)):
         (time_a, memory_a), (time_b, memory_b) = (
-            min(tuple(map(float, python(HERE / "scaling.py", work, size).split())) for _ in range(2)) for size in (small, small * 10)
+            min(
+                tuple(map(float, python(HERE / "scaling.py", work, size).split())) for _ in range(2)
+            )
+            for size in (small, small * 10)
         )
-        times, memory = f"{time_a:.2f} s to {time_b:.2f} s ({time_b / time_a:.1f}x)", f"{memory_a:.0f} MB to {memory_b:.0f} MB"
+        times, memory = (
+            f"{time_a:.2f} s to {time_b:.2f} s ({time_b / time_a:.1f}x)",
+            f"{memory_a:.0f} MB to {memory_b:.0f} MB",
+        )
         rows.append([f"{work}, {small:,} to {small * 10:,}", times, memory])
     table(["Ten times the", "Time", "Added memory"], rows)
 

@@ -37,7 +37,9 @@ class Chain:
     def text(self):
         """The composed map in MLIR's syntax, unsimplified."""
         dims = [_Text(f"d{k}") for k in range(len(self.shape))]
-        results = self.function(lambda a, d: _Text(f"({a} floordiv {d})"), lambda a, d: _Text(f"({a} mod {d})"))(dims)
+        results = self.function(
+            lambda a, d: _Text(f"({a} floordiv {d})"), lambda a, d: _Text(f"({a} mod {d})")
+        )(dims)
         return f"affine_map<({', '.join(dims)}) -> ({', '.join(results)})>"
 
 
@@ -106,7 +108,9 @@ def claim(rng, truth):
     detour = _groups([factor for group in dims for factor in group], rng)
     extra = [_regrouped(dims, detour), _regrouped(detour, dims)]
     if not truth:
-        extra.append((len(dims), (f"mod(x0 + 1, {_size(dims[0])})", *(f"x{k}" for k in range(1, len(dims))))))
+        extra.append(
+            (len(dims), (f"mod(x0 + 1, {_size(dims[0])})", *(f"x{k}" for k in range(1, len(dims)))))
+        )
     shape, flatten = tuple(map(_size, start)), (len(dims), (_flat(dims),))
     return Chain(shape, (*steps, flatten)), Chain(shape, (*steps, *extra, flatten))
 

@@ -7,13 +7,14 @@ import threading
 from typing import Any, Final, final
 
 from affine._values.condition import ZERO_VALUED, Condition
-from affine._values.expr import Atom, Expr
+from affine._values.expr import FLOOR, Atom, Expr
 
 # isl counts pivots and allocations, so this budget gives the same answers on any machine.
 OPERATIONS_PER_CALL: Final = 60_000
 MAX_DIMENSIONS: Final = 200
 
 _CHEAP_DIMENSIONS: Final = 40
+_CHEAP_DIVISIONS: Final = 12
 _THREAD: Final = threading.local()
 _MACHINE_INT: Final = 1 << 30
 
@@ -87,9 +88,12 @@ class Polyhedron:
         return Polyhedron(self.dims, pieces[0])
 
     def _operations(self) -> int:
-        # A pivot costs about the square of the dimension, so wide problems get fewer.
+        # A pivot costs more with each dimension, and far more with each division, as the numbers
+        # grow. Fewer of them keep the time to about a second.
         width = max(len(self.dims), _CHEAP_DIMENSIONS)
-        return OPERATIONS_PER_CALL * _CHEAP_DIMENSIONS**2 // width**2
+        divisions = max(len([atom for atom in self.dims if atom.kind == FLOOR]), _CHEAP_DIVISIONS)
+        by_width = OPERATIONS_PER_CALL * _CHEAP_DIMENSIONS**2 // width**2
+        return int(min(by_width, OPERATIONS_PER_CALL * _CHEAP_DIVISIONS**3 // divisions**3))
 
     def sample(self) -> dict[Atom, int] | None:
         point = within_budget(self.points.sample_point, operations=self._operations())

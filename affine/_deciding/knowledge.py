@@ -17,7 +17,7 @@ from affine._values.condition import (
     nonnegative,
     written_exprs,
 )
-from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, Atom, Expr
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, same_terms
 from affine._values.extrema import arms_of
 from affine._values.polynomial import content, gcd, mirror, scale, shift, shrink, without
 from affine._values.traverse import symbolic_divisors, variables_in
@@ -101,6 +101,13 @@ class Knowledge:
             groups = dict.fromkeys([self.components[v] for v in variables if v in self.components])
             return [c for group in groups for c in group.conditions]
         return [c for v in variables for c in bounding(v, self.bounds.get(v, EVERYTHING))]
+
+    def states(self, e: Expr) -> bool:
+        """Whether one fact says `e >= 0` outright."""
+        for fact in self.relations.get(e.atoms[0], []):
+            if fact.const <= e.const and same_terms(fact, e):
+                return True
+        return False
 
     def equalities_about(self, e: Expr) -> list[Expr]:
         """The expressions known to be zero that are connected to `e`."""

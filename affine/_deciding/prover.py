@@ -38,6 +38,7 @@ _QUICK_DEPTH: Final = 12
 _TRIALS: Final = 24
 _ENUMERATION_WORK: Final = 2_000_000  # points times operations
 _NEARBY_FACTS: Final = 32
+_TINY: Final = 5
 _SMALL: Final = 16
 
 
@@ -67,6 +68,8 @@ class Prover:
             return True
         if not e.atoms or (self.knowledge.is_box and depth_of(e) == 1):
             return False
+        if len(e.atoms) > 1 and self.knowledge.states(e):
+            return True
         return self.proves(nonnegative(e))
 
     def proves(self, claim: Condition) -> bool:
@@ -184,7 +187,7 @@ class Prover:
         trials = Trials(conditions, self.knowledge.bounds)
         if sample is not None:
             found = trials.find(0, 1) or {v: sample.atom_value(v) for v in trials.variables}
-            return shrunk(conditions, found)
+            return self._smallest(trials, found)
         linear = all(e.is_affine for c in conditions for e in exprs_of(c))
         point = trials.find(0, 1 if linear else _TRIALS)
         if point is None:
@@ -199,20 +202,20 @@ class Prover:
                         every_point(conditions, trials.variables, self.knowledge.bounds), None
                     )
                     point = None if first is None else first.values
-        return None if point is None else self._smallest(conditions, point)
+        return None if point is None else self._smallest(trials, point)
 
     def _can_enumerate(self, conditions: list[Condition], extra: list[Expr]) -> bool:
         exprs = extra + [e for c in conditions for e in exprs_of(c)]
         size = box_size(variables_in(exprs), self.knowledge.bounds)
         return size is not None and size * len(subterms(exprs)) <= _ENUMERATION_WORK
 
-    def _smallest(self, conditions: list[Condition], point: dict[Atom, int]) -> dict[Atom, int]:
+    def _smallest(self, trials: Trials, point: dict[Atom, int]) -> dict[Atom, int]:
+        conditions = trials.conditions
         point = shrunk(conditions, point)
+        if _reach(point) > _TINY and not all(e.is_affine for c in conditions for e in exprs_of(c)):
+            point = min(point, shrunk(conditions, trials.near_origin() or point), key=_reach)
         radius = _SMALL
-        while (
-            radius * 2 < max([abs(value) for value in point.values()], default=0)
-            and radius < 1 << 16
-        ):
+        while radius * 2 < _reach(point) and radius < 1 << 16:
             near = [c for v in point for c in bounding(v, Interval(-radius, radius))]
             try:
                 closer = self._find(conditions + near, _QUICK_EFFORT)
@@ -253,6 +256,10 @@ class Prover:
             return max([point.value(e) for point in points], default=best)
         except (LimitError, UndefinedError):
             return best
+
+
+def _reach(point: dict[Atom, int]) -> int:
+    return max([abs(value) for value in point.values()], default=0)
 
 
 def _nearest(conditions: list[Condition], claim: Condition) -> list[Condition]:

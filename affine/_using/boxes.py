@@ -11,7 +11,8 @@ from affine._using.inversion import solve_for_dims
 from affine._using.symbolic_bounds import names_in, span_over, split_terms
 from affine._values.condition import Condition, all_of, any_of, eq, ne
 from affine._values.expr import ZERO, Expr, ExprLike, as_expr
-from affine._values.maps import AffineMap, MapLike, as_map, avoiding, numbered_dims
+from affine._values.maps import AffineMap, MapLike, as_map, avoiding
+from affine._values.signature import numbered_dims
 from affine._values.traverse import symbolic_divisors
 
 

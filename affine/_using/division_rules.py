@@ -56,6 +56,9 @@ def _only_quotient(num: Expr, den: Expr, prover: Prover) -> int | None:
         quotient = prover.ranges.interval(num).only_quotient(den.const)
         if quotient is not None or (prover.knowledge.is_box and num.is_affine):
             return quotient
+    gap = add(mirror(num), den)
+    if gap.atoms and prover.knowledge.states(gap) and prover.nonnegative(num):
+        return 0
     guess = prover.samples().only_value(floordiv(num, den))
     if guess is None:
         return None

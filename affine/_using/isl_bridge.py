@@ -22,11 +22,12 @@ from affine._values.condition import (
 )
 from affine._values.expr import FLOOR, MIN, MOD, VARIABLE, Atom, Expr, ExprLike, as_expr, of_atom
 from affine._values.interning import variable
-from affine._values.maps import AffineMap, IntegerSet
+from affine._values.maps import AffineMap
 from affine._values.operators import maximum, minimum, total
 from affine._values.order import sort_atoms
 from affine._values.parser import parse_either
 from affine._values.printer import check_printable
+from affine._values.sets import IntegerSet
 from affine._values.traverse import fresh_name, subterms, variables_in
 
 _MAX_COMPARED_PIECES = 12

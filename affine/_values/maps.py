@@ -1,4 +1,4 @@
-"""Maps and sets: expressions and conditions over positional dims and named symbols."""
+"""Maps: expressions over positional dims and named symbols."""
 
 from __future__ import annotations
 
@@ -6,124 +6,23 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Final, SupportsIndex, TypeAlias, final
 
 from affine._errors import AffineError
-from affine._values.condition import (
-    NONNEGATIVE,
-    ZERO_VALUED,
-    Condition,
-    ConditionLike,
-    all_of,
-    as_condition,
-    compare,
-    conjuncts,
-    exprs_of,
-    holds_at,
-    is_false,
-    map_exprs,
-)
-from affine._values.expr import VARIABLE, Atom, Expr, ExprLike, as_expr, as_int, lone_atom, of_atom
-from affine._values.interning import variable
-from affine._values.order import sort_atoms
+from affine._values.expr import Expr, ExprLike, as_expr, as_int
 from affine._values.parser import Reader
 from affine._values.printer import show
-from affine._values.traverse import Point, Substitution, fresh_name, substitution_of, subterms
-
-Names: TypeAlias = Iterable[Expr | str] | int
-
-
-def _variables(names: Any) -> tuple[Expr, ...]:
-    if isinstance(names, int):
-        return numbered_dims(names, frozenset())
-    if isinstance(names, str):
-        names = names.replace(",", " ").split()
-    result = tuple([variable(name) if isinstance(name, str) else as_expr(name) for name in names])
-    for e in result:
-        atom = lone_atom(e)
-        if atom is None or atom.kind != VARIABLE:
-            raise AffineError(f"dims and symbols must be variables, but one is `{e}`")
-    return result
-
-
-def numbered_dims(count: int, taken: set[str] | frozenset[str]) -> tuple[Expr, ...]:
-    """d0, d1, ..., renamed where a name is taken."""
-    return tuple([variable(fresh_name(f"d{i}", taken)) for i in range(count)])
-
-
-def _symbols_for(dims: tuple[Expr, ...], exprs: list[Expr], given: Any) -> tuple[Expr, ...]:
-    symbols = () if given is None else _variables(given)
-    declared = {e.atoms[0] for e in dims + symbols}
-    if len(declared) != len(dims) + len(symbols):
-        raise AffineError(f"a name is repeated among the dims and symbols {list(dims + symbols)}")
-    free = [atom for atom in subterms(exprs) if atom.kind == VARIABLE and atom not in declared]
-    if given is None:
-        sort_atoms(free)
-        return tuple([of_atom(atom) for atom in free])
-    if free:
-        raise AffineError(f"`{free[0].name}` is neither a dim nor one of the given symbols")
-    return symbols
-
-
-def _bind(variables: tuple[Expr, ...], values: Any, what: str) -> dict[Atom, int]:
-    if isinstance(values, Mapping):
-        named = {str(key): value for key, value in values.items()}
-        return {v.atoms[0]: as_int(named[str(v)]) for v in variables if str(v) in named}
-    numbers = [as_int(value) for value in values]
-    if len(numbers) != len(variables):
-        raise AffineError(f"expected {len(variables)} {what} {list(variables)}, got {len(numbers)}")
-    return {variables[i].atoms[0]: numbers[i] for i in range(len(numbers))}
-
-
-def _point(dims: tuple[Expr, ...], symbols: tuple[Expr, ...], at: Any, given: Any) -> Point:
-    return Point(_bind(dims, at, "dims") | _bind(symbols, given, "symbols"))
-
-
-def _calling(dims: tuple[Expr, ...], indices: tuple[Expr, ...]) -> Substitution:
-    if len(indices) != len(dims):
-        raise AffineError(f"expected {len(dims)} indices for {list(dims)}, got {len(indices)}")
-    return Substitution({dims[i].atoms[0]: indices[i] for i in range(len(dims))})
-
-
-def _to_standard_dims(dims: tuple[Expr, ...], symbols: tuple[Expr, ...]) -> Substitution:
-    return _calling(dims, numbered_dims(len(dims), {s.atoms[0].name for s in symbols}))
-
-
-def _show_head(dims: tuple[Expr, ...], symbols: tuple[Expr, ...]) -> str:
-    head = f"({', '.join([show(dim) for dim in dims])})"
-    return f"{head}[{', '.join([show(s) for s in symbols])}]" if symbols else head
-
-
-def _read_names(reader: Reader, closer: str) -> tuple[Expr, ...]:
-    names: list[Expr] = []
-    while not reader.accept(closer):
-        if names and not reader.accept(","):
-            raise reader.unexpected(f"`,` or `{closer}`")
-        names.append(reader.declare())
-    return tuple(names)
-
-
-def _read_head(reader: Reader, separator: str) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
-    reader.expect("(")
-    dims = _read_names(reader, ")")
-    symbols = _read_names(reader, "]") if reader.accept("[") else ()
-    reader.closed_scope = True
-    reader.expect(separator)
-    reader.expect("(")
-    return dims, symbols
-
-
-def _open_wrapper(reader: Reader, keyword: str) -> bool:
-    wrapped = reader.accept(keyword)
-    if wrapped:
-        reader.expect("<")
-    elif reader.peek() != "(":
-        raise reader.unexpected(f"`{keyword}<` or `(`")
-    return wrapped
-
-
-def _close_wrapper(reader: Reader, wrapped: bool) -> None:
-    if wrapped:
-        reader.expect(">")
-    if reader.peek():
-        raise reader.unexpected("the end")
+from affine._values.signature import (
+    Names,
+    as_variables,
+    calling,
+    close_wrapper,
+    numbered_dims,
+    open_wrapper,
+    point_at,
+    read_head,
+    show_head,
+    symbols_for,
+    to_standard_dims,
+)
+from affine._values.traverse import substitution_of
 
 
 @final
@@ -144,8 +43,8 @@ class _Parts:
 def _checked_parts(dims: Any, results: Any, symbols: Any) -> _Parts:
     if isinstance(results, str):
         raise TypeError("results must be a sequence of expressions, not one text")
-    variables, exprs = _variables(dims), [as_expr(result) for result in results]
-    return _Parts(variables, tuple(exprs), _symbols_for(variables, exprs, symbols))
+    variables, exprs = as_variables(dims), [as_expr(result) for result in results]
+    return _Parts(variables, tuple(exprs), symbols_for(variables, exprs, symbols))
 
 
 @final
@@ -169,6 +68,7 @@ class AffineMap:
         self.dims: Final = parts.dims
         self.results: Final = parts.results
         self.symbols: Final = parts.symbols
+        self._standard: object = None
 
     @staticmethod
     def parse(text: str) -> AffineMap:
@@ -195,11 +95,11 @@ class AffineMap:
         symbols: Iterable[SupportsIndex] | Mapping[Any, SupportsIndex] = (),
     ) -> tuple[int, ...]:
         """The results at a point. Symbols are given in order, or by name."""
-        point = _point(self.dims, self.symbols, dims, symbols)
+        point = point_at(self.dims, self.symbols, dims, symbols)
         return tuple([point.value(result) for result in self.results])
 
     def __call__(self, *indices: ExprLike) -> tuple[Expr, ...]:
-        call = _calling(self.dims, tuple([as_expr(index) for index in indices]))
+        call = calling(self.dims, tuple([as_expr(index) for index in indices]))
         return tuple([call.apply(result) for result in self.results])
 
     def compose(self, inner: MapLike) -> AffineMap:
@@ -214,7 +114,7 @@ class AffineMap:
         if self.symbols:
             first = _clear_of(first, self.symbols)
             symbols = tuple(dict.fromkeys(self.symbols + symbols))
-        call = _calling(self.dims, first.results)
+        call = calling(self.dims, first.results)
         return AffineMap(
             (), _Parts(first.dims, tuple([call.apply(e) for e in self.results]), symbols)
         )
@@ -223,9 +123,9 @@ class AffineMap:
         """Replace symbols by expressions, whose variables become symbols."""
         images = substitution_of(mapping).images
         values = [images.get(symbol.atoms[0], symbol) for symbol in self.symbols]
-        symbols = _symbols_for((), values, None)
+        symbols = symbols_for((), values, None)
         renamed = _clear_of(self, symbols)
-        change = _calling(self.symbols, tuple(values))
+        change = calling(self.symbols, tuple(values))
         return AffineMap(renamed.dims, [change.apply(e) for e in renamed.results], symbols)
 
     @property
@@ -260,8 +160,12 @@ class AffineMap:
         return AffineMap(dims, [dims[positions.index(i)] for i in range(len(self.dims))])
 
     def _key(self) -> object:
-        rename = _to_standard_dims(self.dims, self.symbols)
-        return len(self.dims), self.symbols, tuple([rename.apply(e) for e in self.results])
+        # Kept, because a hash lasts only as long as the atoms that it was made from.
+        if self._standard is None:
+            rename = to_standard_dims(self.dims, self.symbols)
+            results = tuple([rename.apply(e) for e in self.results])
+            self._standard = len(self.dims), self.symbols, results
+        return self._standard
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, AffineMap) and self._key() == other._key()
@@ -271,21 +175,21 @@ class AffineMap:
 
     def __repr__(self) -> str:
         results = ", ".join([show(result) for result in self.results])
-        return f"affine_map<{_show_head(self.dims, self.symbols)} -> ({results})>"
+        return f"affine_map<{show_head(self.dims, self.symbols)} -> ({results})>"
 
 
 MapLike: TypeAlias = AffineMap | str
 
 
 def read_map(reader: Reader) -> AffineMap:
-    wrapped = _open_wrapper(reader, "affine_map")
-    dims, symbols = _read_head(reader, "->")
+    wrapped = open_wrapper(reader, "affine_map")
+    dims, symbols = read_head(reader, "->")
     results: list[Expr] = []
     while not reader.accept(")"):
         if results and not reader.accept(","):
             raise reader.unexpected("an operator, `,` or `)`")
         results.append(reader.expression())
-    _close_wrapper(reader, wrapped)
+    close_wrapper(reader, wrapped)
     return AffineMap((), _Parts(dims, tuple(results), symbols))
 
 
@@ -307,75 +211,3 @@ def avoiding(source: AffineMap, names: frozenset[str]) -> AffineMap:
         return source
     dims = numbered_dims(len(source.dims), names | {s.atoms[0].name for s in source.symbols})
     return AffineMap(dims, source(*dims), source.symbols)
-
-
-@final
-class IntegerSet:
-    """The points at which some equalities and inequalities all hold.
-
-    >>> IntegerSet("i", ["0 <= i < n"]).contains([3], [4])
-    True
-    """
-
-    def __init__(
-        self,
-        dims: Names,
-        constraints: Iterable[ConditionLike],
-        symbols: Iterable[Expr | str] | None = None,
-    ) -> None:
-        if isinstance(constraints, str):
-            raise TypeError("constraints must be a sequence of conditions, not one text")
-        self.condition: Final = all_of([as_condition(each) for each in constraints])
-        for part in conjuncts(self.condition):
-            if part.kind not in (NONNEGATIVE, ZERO_VALUED) and not is_false(part):
-                raise AffineError(f"an integer set cannot hold `or` or `!=`, as in `{part}`")
-        self.dims: Final = _variables(dims)
-        self.symbols: Final = _symbols_for(self.dims, exprs_of(self.condition), symbols)
-
-    @staticmethod
-    def parse(text: str) -> IntegerSet:
-        """Read `affine_set<(d0)[s0] : (...)>`; the wrapper may be left out."""
-        reader = Reader(text)
-        wrapped = _open_wrapper(reader, "affine_set")
-        dims, symbols = _read_head(reader, ":")
-        constraints: list[Condition] = []
-        while not reader.accept(")"):
-            if constraints and not reader.accept(","):
-                raise reader.unexpected("an operator, `,` or `)`")
-            left, relation = reader.expression(), reader.peek()
-            if relation not in (">=", "<=", "==", "<", ">"):
-                raise reader.unexpected("`>=`, `<=` or `==`")
-            reader.expect(relation)
-            constraints.append(compare(left, relation, reader.expression()))
-        _close_wrapper(reader, wrapped)
-        return IntegerSet(dims, constraints, symbols)
-
-    def contains(
-        self,
-        dims: Iterable[SupportsIndex],
-        symbols: Iterable[SupportsIndex] | Mapping[Any, SupportsIndex] = (),
-    ) -> bool:
-        """Whether the point is in the set. Symbols are given in order, or by name."""
-        return holds_at(self.condition, _point(self.dims, self.symbols, dims, symbols))
-
-    def __call__(self, *indices: ExprLike) -> Condition:
-        call = _calling(self.dims, tuple([as_expr(index) for index in indices]))
-        return map_exprs(self.condition, call.apply)
-
-    def _key(self) -> object:
-        rename = _to_standard_dims(self.dims, self.symbols)
-        return len(self.dims), self.symbols, map_exprs(self.condition, rename.apply)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, IntegerSet) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
-
-    def __repr__(self) -> str:
-        texts = [
-            f"{show(part.expr)} {'>=' if part.kind == NONNEGATIVE else '=='} 0"
-            for part in conjuncts(self.condition)
-        ]
-        body = "1 == 0" if is_false(self.condition) else ", ".join(texts) or "0 == 0"
-        return f"affine_set<{_show_head(self.dims, self.symbols)} : ({body})>"

@@ -6,7 +6,7 @@ import re
 from typing import Final, final
 
 from affine._errors import AffineError, LimitError, ParseError
-from affine._values.arithmetic import ceildiv, floordiv, mod, multiply, total
+from affine._values.arithmetic import add, ceildiv, floordiv, mod, multiply, total
 from affine._values.condition import (
     ALL,
     ANY,
@@ -25,8 +25,10 @@ from affine._values.limits import MAX_LITERAL_BITS, MAX_OPEN_PARENTHESES, MAX_PR
 from affine._values.polynomial import scale
 
 _TOKEN: Final = re.compile(
-    r"0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]+)?|[^\W\d][\w$.]*|//|->|[<>=!]=|\*\*|&&|\|\||\S"
+    r"[()+,]|0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]+)?|[^\W\d][\w$.]*|//|->|[<>=!]=|\*\*|&&|\|\||\S"
 )
+_ZERO: Final = ord("0")
+_NINE: Final = ord("9")
 _RELATIONS: Final = frozenset({"<", "<=", ">", ">=", "==", "!="})
 _PRODUCT_OPERATORS: Final = frozenset({"*", "//", "%", "floordiv", "ceildiv", "mod"})
 _HINTS: Final = {
@@ -49,13 +51,10 @@ _HINTS: Final = {
 
 
 @final
-class _Group:
-    """What has been read so far inside one pair of parentheses, from loosest to tightest."""
+class _Clauses:
+    """The part of a condition read so far inside one pair of parentheses, from loosest to tightest."""
 
-    def __init__(self, opener: str, at: int) -> None:
-        self.opener = opener  # "", "(", "min" or "max"
-        self.at = at
-        self.arguments: list[Expr] = []
+    def __init__(self) -> None:
         self.alternatives: list[Condition] = []
         self.requirements: list[Condition] = []
         self.negated = False
@@ -63,15 +62,27 @@ class _Group:
         self.links: list[Condition] = []
         self.left: Expr | None = None
         self.relation = ""
+
+
+@final
+class _Group:
+    """What has been read so far inside one pair of parentheses."""
+
+    def __init__(self, opener: str, at: int, logic: bool) -> None:
+        self.opener = opener  # "", "(", "min" or "max"
+        self.at = at
+        self.clauses = _Clauses() if logic else None
+        self.arguments: list[Expr] = []
         self.terms: list[Expr] = []
         self.sign = 1
         self.product: Expr | None = None
-        self.operator = ""
         self.operator_at = 0
         self.minus = False
 
     def inside_expression(self) -> bool:
-        return bool(self.terms or self.relation or self.operator or self.minus)
+        if self.clauses is not None and self.clauses.relation:
+            return True
+        return self.product is not None or self.minus or len(self.terms) > 0
 
 
 @final
@@ -141,12 +152,12 @@ class Reader:
         return remembering(result, [*self.scope.values(), *self.divisors])
 
     def _read(self, logic: bool) -> object:
-        groups = [_Group("", self.at)]
+        groups = [_Group("", self.at, logic)]
         while True:
             value = self._operand(groups, logic)
             while True:
                 group = groups[-1]
-                value = self._after_operand(group, value, logic)
+                value = self._after_operand(group, value)
                 if value is None:
                     break
                 if not group.opener:
@@ -163,21 +174,21 @@ class Reader:
         """Read prefixes and open parentheses up to the next number or name."""
         while True:
             token, group = self.tokens[self.at], groups[-1]
-            value: object = self.scope.get(token)
+            value: object = None if token == "(" else self.scope.get(token)
             if token == "(" or (token in ("min", "max") and self.tokens[self.at + 1] == "("):
                 if len(groups) > MAX_OPEN_PARENTHESES:
                     raise LimitError(f"more than {MAX_OPEN_PARENTHESES} parentheses are open")
-                groups.append(_Group(token, self.at))
+                groups.append(_Group(token, self.at, logic))
                 self.at += 1 if token == "(" else 2
                 continue
             if value is not None:
                 pass
             elif token == "-":
                 group.minus = not group.minus
-            elif token and "0" <= token[0] <= "9":
+            elif token and _ZERO <= ord(token[0]) <= _NINE:
                 value = self._number(token)
-            elif logic and token == "not" and not group.inside_expression():
-                group.negated, group.saw_not = not group.negated, True
+            elif group.clauses is not None and token == "not" and not group.inside_expression():
+                group.clauses.negated, group.clauses.saw_not = not group.clauses.negated, True
             elif logic and token in ("True", "False"):
                 value = TRUE if token == "True" else FALSE
             elif not _is_name(token):
@@ -204,15 +215,15 @@ class Reader:
             raise self.error(str(error), self.at) from None
         return self.scope[name]
 
-    def _after_operand(self, group: _Group, value: object, logic: bool) -> object:
+    def _after_operand(self, group: _Group, value: object) -> object:
         """Fold `value` into `group`. Gives the group's whole value, or None if more must follow."""
         token = self.tokens[self.at]
         if isinstance(value, Expr):
             value = self._arithmetic(group, value, token)
         elif group.inside_expression() or token in _PRODUCT_OPERATORS or token in ("+", "-"):
             raise self.error("a condition cannot be used as a number", self.at - 1)
-        if value is not None and logic:
-            value = self._logic(group, value, token)
+        if value is not None and group.clauses is not None:
+            value = self._logic(group.clauses, value, token)
         if value is None:
             self.at += 1
         return value
@@ -221,22 +232,23 @@ class Reader:
         if group.minus:
             value, group.minus = scale(value, -1), False
         if group.product is not None:
-            value = self._apply(group.product, group.operator, value, group.operator_at)
-            group.product, group.operator = None, ""
+            value = self._apply(group.product, value, group.operator_at)
+            group.product = None
         if token in _PRODUCT_OPERATORS:
-            group.product, group.operator, group.operator_at = value, token, self.at
+            group.product, group.operator_at = value, self.at
             return None
         if token in ("+", "-"):
             group.terms.append(scale(value, group.sign))
             group.sign = 1 if token == "+" else -1
             return None
         if group.terms:
-            group.terms.append(scale(value, group.sign))
-            value = total(group.terms)
+            before = group.terms[0] if len(group.terms) == 1 else total(group.terms)
+            value = add(before, value, group.sign)
             group.terms, group.sign = [], 1
         return value
 
-    def _apply(self, left: Expr, operator: str, right: Expr, at: int) -> Expr:
+    def _apply(self, left: Expr, right: Expr, at: int) -> Expr:
+        operator = self.tokens[at]
         if operator == "*":
             return multiply(left, right)
         if right.atoms:
@@ -247,25 +259,27 @@ class Reader:
             return mod(left, right)
         return ceildiv(left, right) if operator == "ceildiv" else floordiv(left, right)
 
-    def _logic(self, group: _Group, value: object, token: str) -> object:
-        if group.left is not None:
-            group.links.append(compare(group.left, group.relation, self._as_expr(value, self.at)))
+    def _logic(self, clauses: _Clauses, value: object, token: str) -> object:
+        if clauses.left is not None:
+            clauses.links.append(
+                compare(clauses.left, clauses.relation, self._as_expr(value, self.at))
+            )
         if token in _RELATIONS:
-            group.left, group.relation = self._as_expr(value, self.at - 1), token
+            clauses.left, clauses.relation = self._as_expr(value, self.at - 1), token
             return None
-        if group.links:
-            value = junction(ALL, group.links)
-            group.links, group.left, group.relation = [], None, ""
+        if clauses.links:
+            value = junction(ALL, clauses.links)
+            clauses.links, clauses.left, clauses.relation = [], None, ""
         joined = token in ("and", "or")
-        if not (joined or group.saw_not or group.requirements or group.alternatives):
+        if not (joined or clauses.saw_not or clauses.requirements or clauses.alternatives):
             return value
         condition = self._as_condition(value, self.at - 1)
-        group.requirements.append(negate(condition) if group.negated else condition)
-        group.negated = group.saw_not = False
+        clauses.requirements.append(negate(condition) if clauses.negated else condition)
+        clauses.negated = clauses.saw_not = False
         if token != "and":
-            group.alternatives.append(junction(ALL, group.requirements))
-            group.requirements = []
-        return None if joined else junction(ANY, group.alternatives)
+            clauses.alternatives.append(junction(ALL, clauses.requirements))
+            clauses.requirements = []
+        return None if joined else junction(ANY, clauses.alternatives)
 
     def _as_expr(self, value: object, at: int) -> Expr:
         if not isinstance(value, Expr):

@@ -12,7 +12,7 @@ from affine._using.facts import FactsLike, as_facts, implies
 from affine._using.symbolic_bounds import names_in as names_known
 from affine._values.condition import FALSE, TRUE, all_of
 from affine._values.expr import ZERO
-from affine._values.maps import numbered_dims
+from affine._values.signature import numbered_dims
 from inference._rules.needs import Ledger, Requirement
 from inference._rules.trace import Link, Trace, Trail, extended
 from inference._rules.type_parser import as_type

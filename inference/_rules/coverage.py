@@ -10,7 +10,7 @@ from affine._using.facts import implies
 from affine._using.projection import for_all
 from affine._values.condition import TRUE, all_of, any_of
 from affine._values.expr import ZERO
-from affine._values.maps import numbered_dims
+from affine._values.signature import numbered_dims
 from inference._rules.needs import any_empty
 from inference._rules.types import Shape, linear_parts, names_in
 

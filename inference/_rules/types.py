@@ -11,8 +11,9 @@ from typing import TypeAlias, TypeVar
 from affine import AffineMap, Expr, total
 from affine._values.expr import ONE, ZERO, ExprLike, as_expr
 from affine._values.interning import variable
-from affine._values.maps import MapLike, as_map, numbered_dims
+from affine._values.maps import MapLike, as_map
 from affine._values.polynomial import cofactor
+from affine._values.signature import numbered_dims
 from inference._rules.errors import ShapeError
 
 Shape: TypeAlias = tuple[Expr, ...]

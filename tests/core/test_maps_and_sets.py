@@ -29,6 +29,13 @@ def test_equality_ignores_the_names_of_dims_but_not_of_symbols():
     assert AffineMap([i], ["i + d0"]) != AffineMap([i], ["i * 2"])
 
 
+def test_a_hash_outlasts_the_atoms_that_come_and_go():
+    values = [AffineMap([i], [i % 4]), IntegerSet([i], ["i mod 4 == 1"])]
+    before = list(map(hash, values))
+    others = [j % (k + 2) for k in range(20_000)]
+    assert others and list(map(hash, values)) == before
+
+
 def test_calls_and_composition_capture_no_name():
     assert AffineMap([i, j], [i - j])(j, i) == (j - i,)
     outer, inner = AffineMap([j], [j * 10 + i]), AffineMap([i], [i + 1])
