@@ -145,7 +145,7 @@ def main():
         return
     print(f"Compiled core: {affine.COMPILED}\n")
     # A child starts with its parent's peak memory, so these run before the peers are loaded.
-    models([*sorted((HERE.parent / "examples/models").glob("*.mlir")), *args.models])
+    models([HERE.parent / "examples/models/convnet_packed.mlir", *args.models])
     imports()
     scaling()
     pure_against_compiled(args.seed, args.rounds)

@@ -21,7 +21,6 @@ from inference._mlir.program import ask, report_text
 from inference._mlir.reading.bindings import skip_operation_classes
 from inference._mlir.reading.source import read_program
 from inference._pictures import draw
-from inference._rules.errors import ShapeError
 from inference._rules.pack import pack
 from inference._rules.tiling import tile
 from inference._rules.type_parser import parse_type
@@ -56,7 +55,10 @@ def _pairs(items: Sequence[str], option: str, example: str) -> dict[str, str]:
 
 
 def _sizes(items: Sequence[str]) -> dict[str, int]:
-    return {name: int(affine.parse(value)) for name, value in _pairs(items, "--at", "n=8").items()}
+    try:
+        return {name: int(value) for name, value in _pairs(items, "--at", "n=8").items()}
+    except ValueError:
+        raise AffineError(f"--at takes integers, as in n=8; found `{' '.join(items)}`") from None
 
 
 def _user_rules(path: str | None) -> Any:
@@ -263,7 +265,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except AffineError as error:
         print(f"affine-shapes: {_painter(sys.stderr)('error', 'error:')} {error}", file=sys.stderr)
-        return REFUTED if isinstance(error, ShapeError) else BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import colorsys
 import itertools
+import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -50,10 +51,9 @@ class _Cell:
 
 
 def _box(sizes: list[int]) -> list[_Index]:
-    count = 1
-    for size in sizes:
-        count *= size
-    if max([count, *sizes]) > MAX_CELLS:
+    if min(sizes, default=0) < 0:
+        raise ShapeError("draw", f"a size is negative at these values: {sizes}")
+    if max([math.prod(sizes), *sizes]) > MAX_CELLS:
         raise LimitError(f"a picture holds at most {MAX_CELLS:,} cells; choose smaller sizes")
     return list(itertools.product(*map(range, sizes)))
 

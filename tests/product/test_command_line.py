@@ -1,0 +1,140 @@
+"""The command line, as a shell sees it."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import affine
+from inference._cli import main
+
+ROOT = Path(__file__).parents[2]
+MODEL = str(ROOT / "examples/models/convnet_packed.mlir")
+COMMAND = [sys.executable, "-P", "-m", "inference"]
+KERNEL = """func.func @last(%m: memref<?xf32>) -> f32 {
+  %c0 = arith.constant 0 : index
+  %n = memref.dim %m, %c0 : memref<?xf32>
+  %v = affine.load %m[symbol(%n) - 1] : memref<?xf32>
+  return %v : f32
+}
+"""
+
+
+@pytest.fixture
+def run(capsys):
+    def call(*arguments):
+        status = main(arguments)
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def shell(*arguments, **options):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "output"),
+    [
+        (["simplify", "(i * n + j) floordiv n", "--assume", "0 <= j < n"], 0, "i"),
+        (["simplify", "-x"], 0, "-x"),
+        (["simplify", "n floordiv 2 >= 3"], 0, "n >= 6"),
+        (["simplify", "(i) -> (i mod 8)", "--assume", "0 <= i < 8"], 0, "affine_map<(i) -> (i)>"),
+        (["prove", "i * t < n", "--assume", "t >= 1", "--assume", "0 <= i < n ceildiv t"], 0, "true"),
+        (["prove", "n mod 2 == 0", "--assume", "n >= 1"], 1, "false at n = 1"),
+        (["prove", "n > 0", "--json"], 1, '{"holds": false, "counterexample": {"n": 0}, "reason": ""}'),
+    ],
+)
+def test_queries(run, arguments, status, output):
+    assert run(*arguments) == (status, output + "\n", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["simplify", "n / 8"], "column 3"),
+        (["prove", "n = 8"], "write `==`"),
+        (["prove", "n > 0", "--assume", "n > 3", "--assume", "n < 2"], "cannot all hold"),
+        (["infer", "missing.mlir"], "cannot read missing.mlir"),
+        (["infer", str(ROOT / "README.md")], "README.md:1:"),
+        (["infer", MODEL, "--at", "arg0_0"], "--at takes"),
+        (["infer", MODEL, "--at", "arg0_0=many"], "--at takes"),
+        (["infer", MODEL, "--assume", "batch >= 1"], "arg0_0"),
+        (["infer", MODEL, "--rules", "missing.py"], "defines the dict RULES"),
+        (["draw", "tensor<{n}x4xf32>"], "needs a value for `n`"),
+        (["draw", "tensor<4x4x4xf32>"], "one or two dims"),
+        (["draw", "tensor<4x4xf32>", "--pack", "2"], "give 2 tile sizes"),
+        (["draw", "tensor<4xf32>", "-o", "/no/such/folder/a.svg"], "cannot write"),
+    ],
+)
+def test_bad_input_gives_one_message_and_status_2(arguments, message):
+    done = shell(*arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr and done.stderr.count("error:") == 1 and "Traceback" not in done.stderr
+
+
+def test_infer_gives_the_formulas_of_an_exported_model():
+    report = json.loads(shell("infer", MODEL, "--json", "--name", "arg0_2=h").stdout)["functions"][0]
+    assert "h ceildiv 2" in {size for value in report["values"] for size in value["shape"]}
+    at_sizes = json.loads(shell("infer", MODEL, "--json", "--at", "arg0_0=2,arg0_2=224,arg0_3=224").stdout)
+    assert at_sizes["functions"][0]["results"][0]["shape"] == ["2", "8", "27", "14"]
+
+
+def test_a_conflict_gives_status_1_and_still_prints_json():
+    done = shell("infer", MODEL, "--json", "--at", "arg0_2=1")
+    assert done.returncode == 1 and json.loads(done.stdout)["functions"][0]["conflicts"]
+
+
+def test_check_reads_standard_input_and_reports_as_a_compiler_does():
+    done = shell("check", "-", input=KERNEL)
+    assert done.returncode == 1 and done.stdout.startswith("<stdin>:4:8: error:") and "\x1b" not in done.stdout
+    assert shell("check", "-", "--assume", "arg0_0 >= 1", input=KERNEL).returncode == 0
+
+
+def test_rules_come_from_a_file():
+    program = 'func.func @f(%x: tensor<32x32x3xf32>) -> tensor<?x?xf32> { %0 = "vision.patchify"(%x) {size = 16} : (tensor<32x32x3xf32>) -> tensor<?x?xf32>\nreturn %0 : tensor<?x?xf32> }'
+    assert "tensor<4x768xf32>" in shell("infer", "-", "--rules", ROOT / "examples/custom_rule.py", input=program).stdout
+
+
+def test_a_missing_extra_is_named():
+    script = "import sys; sys.modules['iree'] = None; from inference._cli import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-P", "-c", script, "infer", MODEL], capture_output=True, text=True)
+    assert done.returncode == 2 and "extra `mlir`" in done.stderr
+
+
+def test_help_has_examples_and_version_names_the_build():
+    assert 'affine-shapes prove "i * t < n"' in shell("--help").stdout
+    assert ("pure Python" in shell("--version").stdout) != affine.COMPILED
+
+
+def test_colour_on_a_terminal():
+    terminal, device = pty.openpty()
+    environment = {k: v for k, v in os.environ.items() if k != "NO_COLOR"} | {"TERM": "xterm"}
+    subprocess.run([*COMMAND, "prove", "n ="], stderr=device, env=environment)
+    assert b"\x1b[1;31merror:" in os.read(terminal, 1000)
+
+
+def test_a_closed_pipe_is_quiet():
+    process = subprocess.Popen([*COMMAND, "draw", "tensor<90x90xf32>"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process.stdout.close()
+    assert process.stderr.read() == b"" and process.wait() == 141
+
+
+def test_ctrl_c_is_quiet():
+    process = subprocess.Popen([*COMMAND, "simplify", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    # More than a pipe holds, so the write ends only once the command is reading.
+    process.stdin.write(b" " * 1_000_000)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[1] == b"" and process.returncode == 130
+
+
+def test_a_long_check_shows_progress(monkeypatch, run, tmp_path):
+    monkeypatch.setattr("inference._cli._QUIET_SECONDS", 0)
+    monkeypatch.setattr("inference._cli.skip_operation_classes", lambda: None)
+    (tmp_path / "last.mlir").write_text(KERNEL)
+    assert "of 1 accesses" in run("check", str(tmp_path / "last.mlir"))[2]

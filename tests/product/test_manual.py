@@ -1,0 +1,91 @@
+"""The examples run, and every code block of the manual and of the docstrings is true."""
+
+import ast
+import doctest
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import affine
+import inference
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXPORTED = {name: getattr(package, name) for package in (affine, inference) for name in package.__all__}
+FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+EXAMPLES = {
+    "attention_view": "if capacity == length",
+    "custom_rule": "tensor<{(h floordiv 16) * (w floordiv 16)}x768xf32>",
+    "emit_c": "matches NumPy: True",
+    "hidden_requirement": "tokens is forced to 1",
+    "pack_matmul": "requires n mod tn == 0",
+    "shrink_sympy": "after:  b*heads*seq + h*seq + s",
+    "tile_convolution": "without the clamp: false at",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def run_doctest(text, name, scope):
+    test = doctest.DocTestParser().get_doctest(text, scope, name, name, 0)
+    assert not doctest.DocTestRunner(optionflags=FLAGS).run(test).failed
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
+def test_example(script, tmp_path):
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert EXAMPLES[script.stem] in done.stdout, done.stderr
+    assert not re.search(r"\b(affine|inference)\._", script.read_text())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_python_blocks(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    # `sh` blocks are the make targets and installs that run these very tests.
+    assert set(re.findall(r"^```(\w+)", page.read_text(), re.M)) <= {"pycon", "console", "sh"}
+    run_doctest("\n".join(blocks(page, "pycon")), page.name, {})
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [each for page in PAGES for block in blocks(page, "console") for each in re.split(r"^\$ ", block, flags=re.M)[1:]],
+    ids=lambda text: text[:50],
+)
+def test_shell_transcripts(transcript):
+    command, _, want = transcript.replace("\\\n", "").partition("\n")
+    command = command.replace("affine-shapes", '"$PYTHON" -P -m inference')
+    environment = os.environ | {"PYTHON": sys.executable}
+    done = subprocess.run(command, shell=True, cwd=ROOT, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert doctest.OutputChecker().check_output(want, done.stdout, FLAGS), done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:\s]+)(?:#[^)]*)?\)", re.sub(r"`[^`]*`", "", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def public_docstrings():
+    """Read from the source, since a compiled class may not carry them."""
+    for path in sorted([*(ROOT / "affine").rglob("*.py"), *(ROOT / "inference").rglob("*.py")]):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ">>>" in (ast.get_docstring(node) or ""):
+                yield pytest.param(ast.get_docstring(node), id=getattr(node, "name", path.parent.name))
+
+
+@pytest.mark.parametrize("text", list(public_docstrings()))
+def test_docstring_examples(text):
+    run_doctest(text, "docstring", dict(EXPORTED))
+
+
+@pytest.mark.parametrize("name", sorted(EXPORTED.keys() - {"COMPILED"}))
+def test_each_public_name_is_documented(name):
+    assert len(inspect.getdoc(EXPORTED[name]) or "") > 15
+    assert any(re.search(rf"`(affine\.|inference\.)?{name}\b", page.read_text()) for page in PAGES)
