@@ -1,6 +1,9 @@
 """Compiles the hot modules with mypyc where a C compiler works; otherwise they stay Python."""
 
+import ast
+import json
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -27,6 +30,42 @@ def can_compile() -> bool:
     return True
 
 
+def docstrings(sources: list[Path]) -> dict[str, str]:
+    """Each docstring as a C literal, under mypyc's name for its function or class."""
+    found = {}
+    for source in sources:
+        for node in ast.parse(source.read_text()).body:
+            members = node.body if isinstance(node, ast.ClassDef) else []
+            for path in [(node,), *((node, member) for member in members)]:
+                if isinstance(path[-1], ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+                    path[-1]
+                ):
+                    name = "___".join([source.stem, *(part.name for part in path)])
+                    found[name] = json.dumps(ast.get_docstring(path[-1]))
+    return found
+
+
+def restore_docstrings(c_file: Path, texts: dict[str, str]) -> None:
+    """mypyc keeps only signatures, which would leave `help` empty in a normal install."""
+    signature = r'PyDoc_STR\("[^"]*"'
+    code = re.sub(
+        rf"CPyPy_(\w+),[^{{}}]*?{signature}",
+        lambda m: m[0] + texts.get(m[1], ""),
+        c_file.read_text(),
+    )
+    code = re.sub(
+        rf"(\.tp_doc = {signature})(\),\s*}};\s*static PyTypeObject \*CPyType_(\w+)_template)",
+        lambda m: m[1] + texts.get(m[3], "") + m[2],
+        code,
+    )
+    code = re.sub(
+        r"(\(getter\)(\w+)_get_(\w+),\s*NULL,\s*)NULL",
+        lambda m: m[1] + texts.get(f"{m[2]}___{m[3]}", "NULL"),
+        code,
+    )
+    c_file.write_text(code)
+
+
 def compiled_core() -> list[Extension]:
     if os.environ.get("AFFINE_PURE") == "1" or not can_compile():
         print(
@@ -41,7 +80,10 @@ def compiled_core() -> list[Extension]:
     ]
     sources += [Path("affine/_using", f"{name}.py") for name in HOT_USING]
     arguments = ["--config-file=", *sorted(map(str, sources))]
-    return mypycify(arguments, opt_level="2", debug_level="0", group_name="affine._core")
+    compiled = mypycify(arguments, opt_level="2", debug_level="0", group_name="affine._core")
+    for c_file in compiled[0].sources:
+        restore_docstrings(Path(c_file), docstrings(sources))
+    return compiled
 
 
 extensions = compiled_core()

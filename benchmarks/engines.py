@@ -45,8 +45,9 @@ class Engine:
 
 
 class Ours(Engine):
-    variables = affine.symbols("d0 d1 d2 d3")
-    sizes = dict(zip(SYMBOLS, affine.symbols(" ".join(SYMBOLS)), strict=True))
+    def __init__(self):
+        self.variables = affine.symbols("d0 d1 d2 d3")
+        self.sizes = {name: affine.parse(name) for name in SYMBOLS}
 
     def facts(self, shape):
         return affine.Facts(

@@ -86,7 +86,8 @@ def condition(rng, depth, linear=False):
         )
         return f"{rng.choice(['', 'not '])}({joined})"
     relation = rng.choice(["<", "<=", ">", ">=", "==", "!="])
-    return f"{expression(rng, depth, linear)} {relation} {expression(rng, rng.randint(0, depth), linear)}"
+    left, right = expression(rng, depth, linear), expression(rng, rng.randint(0, depth), linear)
+    return f"{left} {relation} {right}"
 
 
 def _defined(text, points):

@@ -20,6 +20,7 @@ from affine._values.condition import (
     ALL,
     NONZERO,
     Condition,
+    all_of,
     any_of,
     exprs_of,
     holds_at,
@@ -27,7 +28,7 @@ from affine._values.condition import (
     zero_valued,
 )
 from affine._values.expr import MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, of_atom
-from affine._values.polynomial import mirror, scale, shift
+from affine._values.polynomial import cofactor, merge, mirror, scale, shift
 from affine._values.traverse import Point, subterms
 
 _MAX_ATOMS: Final = 400
@@ -77,6 +78,20 @@ class _Node:
         return None
 
 
+def _by_cases(product: Atom, ranges: Ranges) -> Condition | None:
+    """The exact definition of a product with a factor of two values, such as a select's flag."""
+    for factor in product.factors:
+        interval = ranges.atom_interval(factor)
+        if interval.low is not None and interval.at_most(interval.low + 1):
+            rest = cofactor(of_atom(product), factor)[0]
+            cases: list[Condition] = []
+            for value in (interval.low, interval.low + 1):
+                is_value = zero_valued(shift(of_atom(factor), -value))
+                cases.append(all_of([is_value, zero_valued(merge(of_atom(product), rest, -value))]))
+            return any_of(cases)
+    return None
+
+
 def _defining(atom: Atom, ranges: Ranges) -> list[Condition]:
     gaps = definition(atom)
     rows = [nonnegative(gap) for gap in gaps]
@@ -84,6 +99,9 @@ def _defining(atom: Atom, ranges: Ranges) -> list[Condition]:
         rows.append(zero_valued(remainder_gap(atom)))
     if atom.kind >= MIN:
         rows.append(any_of([nonnegative(scale(gap, -1)) for gap in gaps]))
+    cases = _by_cases(atom, ranges)
+    if cases is not None:
+        rows.append(cases)
     if not atom.affine or atom.kind >= MIN:
         for inner in atom.factors or (atom,):
             rows += bounding(inner, ranges.atom_interval(inner))
@@ -113,7 +131,9 @@ class Search:
             rows = [row for atom in new for row in _defining(atom, self.ranges)]
             formula += rows
             exprs = [e for row in rows for e in exprs_of(row)]
-        self.products = [atom for atom in atoms if atom.kind == PRODUCT]
+        self.products = [
+            atom for atom in atoms if atom.kind == PRODUCT and _by_cases(atom, self.ranges) is None
+        ]
         self.node_cost = 1 + len(atoms) // _ATOMS_PER_EFFORT
         root = _Node(Polyhedron.over(list(atoms)), [], [], 0)
         return root.child(list(dict.fromkeys(formula)))

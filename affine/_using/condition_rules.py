@@ -7,7 +7,7 @@ from typing import Final
 from affine._deciding.knowledge import unwrapped
 from affine._errors import ContradictionError
 from affine._using.context import Context
-from affine._values.arithmetic import recombine
+from affine._values.arithmetic import add, recombine
 from affine._values.condition import (
     ALL,
     ANY,
@@ -19,6 +19,7 @@ from affine._values.condition import (
     ZERO_VALUED,
     Condition,
     all_of,
+    any_of,
     exprs_of,
     junction,
     negate,
@@ -66,7 +67,7 @@ def _simplify_once(c: Condition, context: Context) -> Condition:
         return c if c.kind >= ALL else TRUE
     if context.prover.proves(negate(c)):
         return FALSE
-    for rule in (_cancel_factor, _undo_operation, _one_sided):
+    for rule in (_cancel_factor, _undo_operation, _one_sided, _split_flag):
         result = rule(c, context)
         if result is not None:
             return result
@@ -108,6 +109,24 @@ def _one_sided(c: Condition, context: Context) -> Condition | None:
             other_side = _simplify_once(nonnegative(scale(c.expr, -sign)), context)
             if measure(other_side) < measure(c):
                 return other_side
+    return None
+
+
+def _split_flag(c: Condition, context: Context) -> Condition | None:
+    """`P(f)` is `(f <= k and P(k)) or (f > k and P(k + 1))`, provided `k <= f <= k + 1`. Used to
+    take the flag of a select out of a product."""
+    for factor in [f for atom in c.expr.atoms for f in atom.factors if f.cost]:
+        interval, flag = context.prover.ranges.atom_interval(factor), of_atom(factor)
+        weight, rest = cofactor(c.expr, factor)
+        if interval.low is None or not interval.at_most(interval.low + 1):
+            continue
+        if cost_of(weight) or any(atom.kind == PRODUCT for atom in weight.atoms):
+            continue
+        is_high = nonnegative(shift(flag, -interval.low - 1))
+        low, high = (with_expr(c, add(rest, weight, interval.low + k)) for k in (0, 1))
+        cases = all_of([any_of([is_high, low]), any_of([negate(is_high), high])])
+        result = _simplify_once(cases, context)
+        return result if measure(result) < measure(c) else None
     return None
 
 

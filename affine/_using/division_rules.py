@@ -166,7 +166,7 @@ def two_valued(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
 
 
 def drop_known_multiple(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
-    """`(m + r) mod d == r mod d` and `(m + r) // d == m // d + r // d`, provided `d` divides `m`."""
+    """`(m + r) mod d == r mod d` and `(m + r) // d == m // d + r // d`, if `d` divides `m`."""
     if not prover.knowledge.multiples and not prover.knowledge.residues:
         return None
     multiple = known_multiples(num, den, prover.knowledge, prover.ranges)

@@ -14,7 +14,8 @@ from affine._values.condition import Condition, conjuncts, eq
 from affine._values.expr import MAX, MIN, ZERO, Expr, ExprLike, as_expr, name_of
 from affine._values.extrema import extremum, greatest
 from affine._values.interning import variable
-from affine._values.maps import AffineMap, Names
+from affine._values.maps import AffineMap
+from affine._values.signature import Names
 
 
 @dataclass(frozen=True, init=False)

@@ -5,29 +5,11 @@ from __future__ import annotations
 from affine._deciding.isl import OutOfBudgetError, islpy, thread_context, within_budget
 from affine._using.isl_bridge import from_isl, to_isl
 from affine._values.condition import Condition, exprs_of, map_exprs, negate
-from affine._values.expr import PRODUCT, VARIABLE, Atom, Expr, of_atom
+from affine._values.expr import PRODUCT, Atom, Expr, of_atom
 from affine._values.interning import variable
-from affine._values.traverse import Rewriter, atom_names, fresh_name, rebuild, subterms
+from affine._values.traverse import NonAffineRewriter, atom_names, fresh_name, rebuild, subterms
 
 _MAX_OPERATIONS = 24
-
-
-class _Abstraction(Rewriter):
-    """Names each product or symbolic division of the free variables, so that isl can carry it."""
-
-    def __init__(self, bound: frozenset[str], taken: frozenset[str]) -> None:
-        super().__init__({})
-        self.bound, self.taken = bound, taken
-        self.meanings: dict[Expr, Expr] = {}
-
-    def rewrite(self, atom: Atom) -> Expr:
-        if atom.kind == VARIABLE or atom.affine:
-            return of_atom(atom)
-        if atom_names(atom) & self.bound:
-            return of_atom(atom) if atom.kind == PRODUCT else rebuild(atom, self.parts(atom))
-        name = variable(fresh_name(f"p{len(self.meanings)}", self.taken))
-        self.meanings[name] = of_atom(atom)
-        return name
 
 
 def for_all(bound: frozenset[str], claim: Condition) -> Condition | None:
@@ -38,8 +20,17 @@ def for_all(bound: frozenset[str], claim: Condition) -> Condition | None:
     bound &= claim.variables
     if not bound:
         return claim
-    abstraction = _Abstraction(bound, claim.variables)
-    failing = map_exprs(negate(claim), abstraction.apply)
+    meanings: dict[Expr, Expr] = {}
+
+    def abstract(atom: Atom, parts: list[Expr]) -> Expr:
+        """Names a product or symbolic division of free variables, so that isl can carry it."""
+        if atom_names(atom) & bound:
+            return of_atom(atom) if atom.kind == PRODUCT else rebuild(atom, parts)
+        name = variable(fresh_name(f"p{len(meanings)}", claim.variables))
+        meanings[name] = of_atom(atom)
+        return name
+
+    failing = map_exprs(negate(claim), NonAffineRewriter(abstract).apply)
     exprs = exprs_of(failing)
     operations = [atom for atom in subterms(exprs) if atom.cost]
     if not all(e.is_affine for e in exprs) or len(operations) > _MAX_OPERATIONS:
@@ -54,6 +45,6 @@ def for_all(bound: frozenset[str], claim: Condition) -> Condition | None:
         return projected
 
     try:
-        return negate(within_budget(project)).substitute(abstraction.meanings)
+        return negate(within_budget(project)).substitute(meanings)
     except OutOfBudgetError:
         return None

@@ -21,8 +21,8 @@ _MASK_BITS: Final = 60
 
 @final
 class _Table:
-    """Keys hold the `token` of each child. A live entry keeps its children, and so their tokens, alive;
-    a dead entry is a miss whatever its key now means."""
+    """Keys hold the `token` of each child. A live entry keeps its children alive, so no token of
+    theirs is reused; a dead entry is a miss whatever its key now means."""
 
     def __init__(self) -> None:
         self.entries: dict[object, weakref.ref[Atom]] = {}

@@ -52,7 +52,7 @@ _HINTS: Final = {
 
 @final
 class _Clauses:
-    """The part of a condition read so far inside one pair of parentheses, from loosest to tightest."""
+    """The condition read so far inside one pair of parentheses, from loosest to tightest."""
 
     def __init__(self) -> None:
         self.alternatives: list[Condition] = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, Final, final
 
 from affine._errors import AffineError
@@ -268,3 +268,18 @@ class WithoutRemainders(Rewriter):
         if atom.kind != MOD:
             return rebuild(atom, parts)
         return add(parts[0], multiply(parts[1], floordiv(parts[0], parts[1])), -1)
+
+
+@final
+class NonAffineRewriter(Rewriter):
+    """Rewrites each product or symbolic division by a function of it and its rewritten parts.
+
+    Modules that are not compiled use this, as they cannot subclass a compiled class.
+    """
+
+    def __init__(self, change: Callable[[Atom, list[Expr]], Expr]) -> None:
+        super().__init__({})
+        self.change = change
+
+    def rewrite(self, atom: Atom) -> Expr:
+        return of_atom(atom) if atom.affine else self.change(atom, self.parts(atom))

@@ -101,7 +101,7 @@ class Page:
     def _conflict(self, function: FunctionReport, conflict: Conflict) -> Iterator[str]:
         reason = conflict.reason
         yield self._heading(
-            reason.line, None, "error", f"{reason.op}: {reason.why}, which can never hold"
+            reason.line, None, "error", f"{reason.op}: {reason.why}; that can never hold"
         )
         yield from self._excerpt(reason.line)
         for earlier in conflict.earlier:

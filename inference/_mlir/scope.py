@@ -11,8 +11,8 @@ from affine._values.condition import (
     TRUE,
     conjuncts,
 )
-from affine._values.expr import FLOOR, MOD, Atom, of_atom
-from affine._values.traverse import Rewriter, rebuild
+from affine._values.expr import FLOOR, MOD, Atom
+from affine._values.traverse import NonAffineRewriter, rebuild
 from inference._mlir.reading.records import Op, Value
 from inference._rules.types import Type
 
@@ -143,22 +143,9 @@ class Scope:
 
     def total(self, e: Expr) -> Expr:
         """`e` from an inner scope, safe to evaluate here even where that scope does not run."""
-        return _Total(self).apply(e)
+        return NonAffineRewriter(self._clamped).apply(e)
 
-
-class _Total(Rewriter):
-    """Clamps each divisor that the scope does not know to be positive."""
-
-    def __init__(self, scope: Scope) -> None:
-        super().__init__({})
-        self.scope = scope
-
-    def rewrite(self, atom: Atom) -> Expr:
-        if atom.affine:
-            return of_atom(atom)
-        parts = self.parts(atom)
-        if atom.kind in (FLOOR, MOD) and not implies(
-            self.scope.about(parts[1].variables), parts[1] >= 1
-        ):
+    def _clamped(self, atom: Atom, parts: list[Expr]) -> Expr:
+        if atom.kind in (FLOOR, MOD) and not implies(self.about(parts[1].variables), parts[1] >= 1):
             parts[1] = maximum(parts[1], 1)
         return rebuild(atom, parts)

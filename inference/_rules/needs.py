@@ -8,7 +8,16 @@ from typing import Protocol
 
 from affine import Condition, ContradictionError, Expr, Facts, eq
 from affine._using.facts import FactsLike, as_facts, implies
-from affine._values.condition import any_of, conjuncts, is_false, is_true, written_exprs
+from affine._values.condition import (
+    NONNEGATIVE,
+    any_of,
+    conjuncts,
+    is_false,
+    is_true,
+    junction,
+    written_exprs,
+    zero_valued,
+)
 from affine._values.expr import FLOOR, as_int, lone_atom
 from inference._rules.errors import ShapeError
 
@@ -120,9 +129,18 @@ def _covers(strong: Condition, weak: Condition, facts: Facts) -> bool:
 def plainest(condition: Condition, facts: Facts) -> Condition:
     """The condition simplified, and solved for its variable if it has but one."""
     simple = facts.simplify(condition)
-    if len(simple.variables) != 1:
-        return simple
-    return facts.solve(simple, *simple.variables)
+    if len(simple.variables) == 1:
+        simple = facts.solve(simple, *simple.variables)
+    return _with_equalities(simple, facts)
+
+
+def _with_equalities(condition: Condition, facts: Facts) -> Condition:
+    """`x >= 0` reads as `x == 0` where the facts give `x <= 0`."""
+    if condition.parts:
+        return junction(condition.kind, [_with_equalities(part, facts) for part in condition.parts])
+    if condition.kind == NONNEGATIVE and implies(facts, condition.expr <= 0):
+        return zero_valued(condition.expr)
+    return condition
 
 
 def divides(divisor: Expr, whole: Expr, facts: Facts) -> Condition:

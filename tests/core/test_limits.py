@@ -1,6 +1,7 @@
 """Each limit gives `LimitError` or an unknown verdict, and all below it works."""
 
 import functools
+import itertools
 import pickle
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_the_builtin_sum_of_ten_thousand_terms():
 
 
 def test_a_proof_with_sixty_minima_ends():
-    pairs = list(zip(MANY[:60], MANY[1:61], strict=True))
+    pairs = list(itertools.pairwise(MANY[:61]))
     low, high = (total(pick(a, b + 1) for a, b in pairs) for pick in (minimum, maximum))
     assert Facts().prove(low <= total(MANY[:60]))
     verdict = Facts().prove(low + high >= total(a + b + 1 for a, b in pairs))
@@ -81,7 +82,7 @@ def test_a_proof_with_sixty_minima_ends():
 
 
 def test_a_proof_over_too_many_variables_is_unknown():
-    chain = Facts(*(a < b for a, b in zip(MANY[:500], MANY[1:501], strict=True)))
+    chain = Facts(*(a < b for a, b in itertools.pairwise(MANY[:501])))
     assert chain.prove(MANY[5] + 3 < MANY[9])
     assert "more than" in chain.prove(MANY[0] < MANY[500]).reason
 

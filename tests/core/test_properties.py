@@ -9,7 +9,8 @@ from properties import LAWS, run_case
 import affine
 import inference
 
-_PIECES = "( ) [ ] < > { } , -> : ? x * + - 0 7 0x d0 n mod floordiv ceildiv min and or not <= == affine_map affine_set tensor memref strided offset f32".split()
+_PIECES = """( ) [ ] < > { } , -> : ? x * + - 0 7 0x d0 n mod floordiv ceildiv min and or not <= ==
+affine_map affine_set tensor memref strided offset f32""".split()
 _READERS = [
     affine.parse,
     affine.parse_condition,

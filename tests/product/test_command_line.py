@@ -45,9 +45,17 @@ def shell(*arguments, **options):
         (["simplify", "-x"], 0, "-x"),
         (["simplify", "n floordiv 2 >= 3"], 0, "n >= 6"),
         (["simplify", "(i) -> (i mod 8)", "--assume", "0 <= i < 8"], 0, "affine_map<(i) -> (i)>"),
-        (["prove", "i * t < n", "--assume", "t >= 1", "--assume", "0 <= i < n ceildiv t"], 0, "true"),
+        (
+            ["prove", "i * t < n", "--assume", "t >= 1", "--assume", "0 <= i < n ceildiv t"],
+            0,
+            "true",
+        ),
         (["prove", "n mod 2 == 0", "--assume", "n >= 1"], 1, "false at n = 1"),
-        (["prove", "n > 0", "--json"], 1, '{"holds": false, "counterexample": {"n": 0}, "reason": ""}'),
+        (
+            ["prove", "n > 0", "--json"],
+            1,
+            '{"holds": false, "counterexample": {"n": 0}, "reason": ""}',
+        ),
     ],
 )
 def test_queries(run, arguments, status, output):
@@ -75,13 +83,21 @@ def test_queries(run, arguments, status, output):
 def test_bad_input_gives_one_message_and_status_2(arguments, message):
     done = shell(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr and done.stderr.count("error:") == 1 and "Traceback" not in done.stderr
+    assert (
+        message in done.stderr
+        and done.stderr.count("error:") == 1
+        and "Traceback" not in done.stderr
+    )
 
 
 def test_infer_gives_the_formulas_of_an_exported_model():
-    report = json.loads(shell("infer", MODEL, "--json", "--name", "arg0_2=h").stdout)["functions"][0]
+    report = json.loads(shell("infer", MODEL, "--json", "--name", "arg0_2=h").stdout)["functions"][
+        0
+    ]
     assert "h ceildiv 2" in {size for value in report["values"] for size in value["shape"]}
-    at_sizes = json.loads(shell("infer", MODEL, "--json", "--at", "arg0_0=2,arg0_2=224,arg0_3=224").stdout)
+    at_sizes = json.loads(
+        shell("infer", MODEL, "--json", "--at", "arg0_0=2,arg0_2=224,arg0_3=224").stdout
+    )
     assert at_sizes["functions"][0]["results"][0]["shape"] == ["2", "8", "27", "14"]
 
 
@@ -92,18 +108,32 @@ def test_a_conflict_gives_status_1_and_still_prints_json():
 
 def test_check_reads_standard_input_and_reports_as_a_compiler_does():
     done = shell("check", "-", input=KERNEL)
-    assert done.returncode == 1 and done.stdout.startswith("<stdin>:4:8: error:") and "\x1b" not in done.stdout
+    assert (
+        done.returncode == 1
+        and done.stdout.startswith("<stdin>:4:8: error:")
+        and "\x1b" not in done.stdout
+    )
     assert shell("check", "-", "--assume", "arg0_0 >= 1", input=KERNEL).returncode == 0
 
 
 def test_rules_come_from_a_file():
-    program = 'func.func @f(%x: tensor<32x32x3xf32>) -> tensor<?x?xf32> { %0 = "vision.patchify"(%x) {size = 16} : (tensor<32x32x3xf32>) -> tensor<?x?xf32>\nreturn %0 : tensor<?x?xf32> }'
-    assert "tensor<4x768xf32>" in shell("infer", "-", "--rules", ROOT / "examples/custom_rule.py", input=program).stdout
+    program = """func.func @f(%x: tensor<32x32x3xf32>) -> tensor<?x?xf32> {
+      %0 = "vision.patchify"(%x) {size = 16} : (tensor<32x32x3xf32>) -> tensor<?x?xf32>
+      return %0 : tensor<?x?xf32>
+    }"""
+    assert (
+        "tensor<4x768xf32>"
+        in shell("infer", "-", "--rules", ROOT / "examples/custom_rule.py", input=program).stdout
+    )
 
 
 def test_a_missing_extra_is_named():
-    script = "import sys; sys.modules['iree'] = None; from inference._cli import main; sys.exit(main())"
-    done = subprocess.run([sys.executable, "-P", "-c", script, "infer", MODEL], capture_output=True, text=True)
+    script = (
+        "import sys; sys.modules['iree'] = None; from inference._cli import main; sys.exit(main())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", script, "infer", MODEL], capture_output=True, text=True
+    )
     assert done.returncode == 2 and "extra `mlir`" in done.stderr
 
 
@@ -120,13 +150,17 @@ def test_colour_on_a_terminal():
 
 
 def test_a_closed_pipe_is_quiet():
-    process = subprocess.Popen([*COMMAND, "draw", "tensor<90x90xf32>"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*COMMAND, "draw", "tensor<90x90xf32>"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
     process.stdout.close()
     assert process.stderr.read() == b"" and process.wait() == 141
 
 
 def test_ctrl_c_is_quiet():
-    process = subprocess.Popen([*COMMAND, "simplify", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*COMMAND, "simplify", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE
+    )
     # More than a pipe holds, so the write ends only once the command is reading.
     process.stdin.write(b" " * 1_000_000)
     process.send_signal(signal.SIGINT)

@@ -16,7 +16,9 @@ import inference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXPORTED = {name: getattr(package, name) for package in (affine, inference) for name in package.__all__}
+EXPORTED = {
+    name: getattr(package, name) for package in (affine, inference) for name in package.__all__
+}
 FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 EXAMPLES = {
     "attention_view": "if capacity == length",
@@ -55,14 +57,27 @@ def test_python_blocks(page, monkeypatch):
 
 @pytest.mark.parametrize(
     "transcript",
-    [each for page in PAGES for block in blocks(page, "console") for each in re.split(r"^\$ ", block, flags=re.M)[1:]],
+    [
+        each
+        for page in PAGES
+        for block in blocks(page, "console")
+        for each in re.split(r"^\$ ", block, flags=re.M)[1:]
+    ],
     ids=lambda text: text[:50],
 )
 def test_shell_transcripts(transcript):
     command, _, want = transcript.replace("\\\n", "").partition("\n")
     command = command.replace("affine-shapes", '"$PYTHON" -P -m inference')
     environment = os.environ | {"PYTHON": sys.executable}
-    done = subprocess.run(command, shell=True, cwd=ROOT, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=ROOT,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
     assert doctest.OutputChecker().check_output(want, done.stdout, FLAGS), done.stdout
 
 
@@ -76,8 +91,12 @@ def public_docstrings():
     """Read from the source, since a compiled class may not carry them."""
     for path in sorted([*(ROOT / "affine").rglob("*.py"), *(ROOT / "inference").rglob("*.py")]):
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ">>>" in (ast.get_docstring(node) or ""):
-                yield pytest.param(ast.get_docstring(node), id=getattr(node, "name", path.parent.name))
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ">>>" in (
+                ast.get_docstring(node) or ""
+            ):
+                yield pytest.param(
+                    ast.get_docstring(node), id=getattr(node, "name", path.parent.name)
+                )
 
 
 @pytest.mark.parametrize("text", list(public_docstrings()))

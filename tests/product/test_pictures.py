@@ -30,14 +30,16 @@ PACKED = np.arange(64).reshape(4, 2, 2, 4).transpose(0, 2, 1, 3).reshape(8, 8)
     "subject",
     [
         pack("tensor<{m}x6xf32>", [0, 1], [2, "t"], padding=True),
-        "memref<{m}x6xf32, affine_map<(i, j)[t] -> (i floordiv 2, j floordiv t, i mod 2, j mod t)>>",
+        "memref<{m}x6xf32, affine_map<(i, j)[t] -> (i // 2, j // t, i mod 2, j mod t)>>",
     ],
 )
 def test_a_pack_and_a_tiled_layout(subject):
     labels, colours, hatched = cells(draw(subject, {"m": 7, "t": 4}))
     assert (labels == PACKED).all()
     assert (hatched == np.pad(np.zeros((7, 6), bool), ((0, 1), (0, 2)), constant_values=True)).all()
-    assert len(set(zip(colours.flat, (PACKED // 8).flat, strict=True))) == len(set(colours.flat)) == 8
+    assert (
+        len(set(zip(colours.flat, (PACKED // 8).flat, strict=True))) == len(set(colours.flat)) == 8
+    )
 
 
 def test_a_strided_layout():

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import dataclasses
 import graphlib
 import inspect
 import pickle
@@ -18,16 +19,27 @@ import inference
 ROOT = Path(__file__).parents[2]
 STORED = Path(__file__).parent / "stored"
 # From the bottom up. A module may import from its own room and from those before it.
-ROOMS = ["affine._errors", "affine._values", "affine._deciding", "affine._using", "affine", "inference._rules", "inference._mlir", "inference"]
+ROOMS = [
+    "affine._errors",
+    "affine._values",
+    "affine._deciding",
+    "affine._using",
+    "affine",
+    "inference._rules",
+    "inference._mlir",
+    "inference",
+]
 
 
 def interface():
-    """One line per exported name and public member, with the names of its parameters."""
+    """One line per exported name, field and method, with the names of its parameters."""
 
     def parameters(function):
         listed = inspect.signature(function).parameters.values()
         return ", ".join(
-            {p.VAR_POSITIONAL: "*", p.KEYWORD_ONLY: "keyword "}.get(p.kind, "") + p.name + "=" * (p.default is not p.empty)
+            {p.VAR_POSITIONAL: "*", p.KEYWORD_ONLY: "keyword "}.get(p.kind, "")
+            + p.name
+            + "=" * (p.default is not p.empty)
             for p in listed
             if p.name != "self"
         )
@@ -36,6 +48,13 @@ def interface():
         for name in package.__all__:
             value, title = getattr(package, name), f"{package.__name__}.{name}"
             yield f"{title}({parameters(value)})" if inspect.isroutine(value) else title
+            fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+            yield from (
+                f"{title}.{field.name}" for field in fields if not field.name.startswith("_")
+            )
+            for member in sorted(vars(value)) if inspect.isclass(value) else ():
+                if not member.startswith("_") and inspect.isroutine(getattr(value, member)):
+                    yield f"{title}.{member}({parameters(getattr(value, member))})"
 
 
 def test_the_exported_names_are_pinned():
@@ -45,7 +64,10 @@ def test_the_exported_names_are_pinned():
 def samples():
     facts = affine.Facts("t >= 1", "0 <= j < t or j == -1")
     layout = affine.AffineMap.parse("(i, j)[t] -> (i floordiv t, j, i mod t)")
-    kernel = "func.func @f(%m: memref<?xf32>, %i: index) {\n%0 = memref.load %m[%i] : memref<?xf32>\nreturn }"
+    kernel = """func.func @f(%m: memref<?xf32>, %i: index) {
+      %0 = memref.load %m[%i] : memref<?xf32>
+      return
+    }"""
     return [
         affine.parse("min(n - i, 8) * (m ceildiv t) - (i + 3) mod 4"),
         affine.parse_condition("0 <= i < n and (n mod 8 == 0 or i != 3)"),
@@ -77,7 +99,9 @@ def test_values_are_hashable_and_survive_pickling_and_copying():
 
 
 def test_pickles_name_no_private_module():
-    texts = {arg for _, arg, _ in pickletools.genops(pickle.dumps(samples())) if isinstance(arg, str)}
+    texts = {
+        arg for _, arg, _ in pickletools.genops(pickle.dumps(samples())) if isinstance(arg, str)
+    }
     assert "affine.stored" in texts and not [text for text in texts if "._" in text]
 
 
@@ -95,7 +119,11 @@ def test_a_pickle_from_a_later_release_says_so():
 
 
 def test_errors_survive_pickling():
-    for refused in (lambda: affine.parse("n /"), lambda: affine.Facts("n > 1", "n < 1"), lambda: inference.pack("tensor<3xf32>", [0], [2])):
+    for refused in (
+        lambda: affine.parse("n /"),
+        lambda: affine.Facts("n > 1", "n < 1"),
+        lambda: inference.pack("tensor<3xf32>", [0], [2]),
+    ):
         with pytest.raises(affine.AffineError) as caught:
             refused()
         assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
@@ -104,19 +132,37 @@ def test_errors_survive_pickling():
 def imports():
     """Each module, with the project's modules that it needs at run time."""
     paths = [*(ROOT / "affine").rglob("*.py"), *(ROOT / "inference").rglob("*.py")]
-    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path for path in paths}
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in paths
+    }
     graph = {}
     for name, path in modules.items():
         tree = ast.parse(path.read_text())
-        tree.body = [node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test))]
-        wanted = [(node.module, alias.name) for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names]
-        graph[name] = {f"{m}.{n}" if f"{m}.{n}" in modules else m for m, n in wanted} & modules.keys()
+        tree.body = [
+            node
+            for node in tree.body
+            if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test))
+        ]
+        wanted = [
+            (node.module, alias.name)
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        ]
+        graph[name] = {
+            f"{m}.{n}" if f"{m}.{n}" in modules else m for m, n in wanted
+        } & modules.keys()
     return graph
 
 
 def test_imports_run_one_way():
     def room(module):
-        return next(at for at, name in sorted(enumerate(ROOMS), key=lambda r: -len(r[1])) if module.startswith(name))
+        return next(
+            at
+            for at, name in sorted(enumerate(ROOMS), key=lambda r: -len(r[1]))
+            if module.startswith(name)
+        )
 
     graph = imports()
     assert [(a, b) for a, needed in graph.items() for b in needed if room(b) > room(a)] == []
@@ -129,9 +175,31 @@ def test_importing_loads_no_heavy_library():
 
 
 def test_mypy_catches_misuse(tmp_path):
-    good = ["from affine import *", "from inference import *", "i, n = symbols('i n')", "e: Expr = Facts(i < n).simplify(i // 4 + 1)", "pack(TensorType([n, 4], 'f32'), [0], [8]).type.shape[0].evaluate({'n': 8})"]
-    bad = ["i + 0.5", "i / 2", "Facts(n % 8 == 0)", "pack(3, [0], [8])", "Facts().prove(i)", "x: int = Facts().bounds(i)[0]"]
+    good = [
+        "from affine import *",
+        "from inference import *",
+        "i, n = symbols('i n')",
+        "e: Expr = Facts(i < n).simplify(i // 4 + 1)",
+        "pack(TensorType([n, 4], 'f32'), [0], [8]).type.shape[0].evaluate({'n': 8})",
+    ]
+    bad = [
+        "i + 0.5",
+        "i / 2",
+        "Facts(n % 8 == 0)",
+        "pack(3, [0], [8])",
+        "Facts().prove(i)",
+        "x: int = Facts().bounds(i)[0]",
+    ]
     (tmp_path / "user.py").write_text("\n".join(good + bad))
-    done = subprocess.run([sys.executable, "-m", "mypy", "--strict", "user.py"], cwd=tmp_path, capture_output=True, text=True)
-    flagged = {int(line.split(":")[1]) for line in done.stdout.splitlines() if line.startswith("user.py") and "error" in line}
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "user.py"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    flagged = {
+        int(line.split(":")[1])
+        for line in done.stdout.splitlines()
+        if line.startswith("user.py") and "error" in line
+    }
     assert flagged == set(range(len(good) + 1, len(good + bad) + 1)), done.stdout

@@ -22,13 +22,12 @@ def touch(site: Site, container: Value, indices: Sequence[Expr], lanes: Sequence
     """An access at `indices`, reaching `lanes` elements along the last dims."""
     shape = site.type(container).shape
     reach = [1] * (len(shape) - len(lanes)) + list(lanes)
-    site.access(
-        (
-            _below(index, size - count + 1),
-            f"index {index} must lie within the size {size} of dim {dim}",
-        )
-        for dim, (index, count, size) in enumerate(zip(indices, reach, shape, strict=True))
-    )
+    claims = []
+    for dim, (index, count, size) in enumerate(zip(indices, reach, shape, strict=True)):
+        span = index if count == 1 else f"{index} to {index + count - 1}"
+        why = f"index {span} must lie within the size {size} of dim {dim}"
+        claims.append((_below(index, size - count + 1), why))
+    site.access(claims)
 
 
 def flat_position(site: Site, container: Value, indices: Sequence[Expr]) -> int | None:

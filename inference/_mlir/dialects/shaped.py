@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr, eq
-from affine._values.expr import ONE, ZERO, constant
+from affine._values.expr import ONE, ZERO, constant, cost_of
 from inference._mlir.dialects.choice import choose_number
 from inference._mlir.reading.records import Value
 from inference._mlir.values import Known, Shaped
@@ -18,7 +18,11 @@ from inference._rules.views import slice_fits, sliced_type
 def require_sizes(site: Site, shape: Sequence[Expr]) -> None:
     for dim, size in enumerate(shape):
         if size.atoms or size.const < 0:
-            site.require(size >= 0, "the size {} of dim {} must not be negative", size, dim)
+            # A long formula would bury the point.
+            shown = " {0}" if cost_of(size) <= 1 else ""
+            site.require(
+                size >= 0, "the size" + shown + " of dim {1} must not be negative", size, dim
+            )
 
 
 def require_same_shape(site: Site, first: Shape, second: Shape, skip: int = -1) -> None:
