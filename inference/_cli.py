@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -18,7 +19,7 @@ from typing import Any, TextIO
 import affine
 from affine import AffineError, Facts
 from inference._mlir.program import ask, report_text
-from inference._mlir.reading.bindings import skip_operation_classes
+from inference._mlir.reading.bindings import load_lean
 from inference._mlir.reading.source import read_program
 from inference._pictures import draw
 from inference._rules.pack import pack
@@ -29,6 +30,7 @@ OK, REFUTED, BAD_INPUT = 0, 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _COLOURS = {"error": "1;31", "warning": "1;35", "note": "1;36", "good": "32", "strong": "1"}
 _QUIET_SECONDS = 2.0
+_ALLOCATIONS_PER_COLLECTION = 200_000  # a run keeps nearly all that it makes
 
 _EXAMPLES = {
     "infer": ["model.mlir --name arg0_0=batch", "model.mlir --at arg0_0=8 --json"],
@@ -89,7 +91,8 @@ def _run_program(args: argparse.Namespace) -> int:
         _sizes(args.at),
         _user_rules(args.rules),
     )
-    skip_operation_classes()
+    load_lean()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     program = (
         read_program(sys.stdin.buffer.read(), "<stdin>")
         if args.file == "-"

@@ -87,6 +87,8 @@ class Prover:
     def _argue(self, claim: Condition) -> bool:
         if self._by_algebra(claim):
             return True
+        if Trials(self._against(claim), self.knowledge.bounds).find(0, 1) is not None:
+            return False
         try:
             return self._search(claim, _QUICK_EFFORT) is None
         except OutOfBudgetError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -43,10 +44,14 @@ class Box:
         outside = names_in(self.facts, *self.shape) | avoid
         self.map = avoiding(given, outside)
         self.taken = outside | {str(v) for v in self.map.dims + self.map.symbols}
+
+    @functools.cached_property
+    def inside(self) -> Facts | None:
+        """The facts at an index of the box; None if it has no index."""
         try:
-            self.inside: Facts | None = self.facts.assume(*in_box(self.map.dims, self.shape))
+            return self.facts.assume(*in_box(self.map.dims, self.shape))
         except ContradictionError:
-            self.inside = None  # the box is empty
+            return None
 
     def span(self, e: Expr) -> tuple[Expr, Expr]:
         """Inclusive bounds of `e` over the box, free of the dims."""

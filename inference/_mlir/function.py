@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -64,18 +65,23 @@ class Signature:
         return e >= 1 if bits == 1 else e
 
 
-def _described(value: Value, known: Known | Type, tidy: Callable[[Expr], Expr]) -> ProgramValue:
-    found = known.type if isinstance(known, Shaped) else known
-    if isinstance(found, Expr):
-        return ProgramValue(value.name, value.line, value.type.text, value=tidy(found))
-    if not isinstance(found, Type) or value.type.template is None:
-        return ProgramValue(value.name, value.line, value.type.text)
-    formulas = [tidy(e) for e in formulas_of(found)]
-    # Where a size is negative the code does not run, and its own formula says more than a number.
-    valid = all(e.atoms or e.const >= 0 for e in formulas[: len(found.shape)])
-    return ProgramValue(
-        value.name, value.line, value.type.text, with_formulas(found, formulas) if valid else found
-    )
+def _describer(tidy: Callable[[Expr], Expr]) -> Callable[[Value, Known | Type], ProgramValue]:
+    @functools.cache
+    def tidy_type(found: Type) -> Type:
+        formulas = [tidy(e) for e in formulas_of(found)]
+        # Where a size is negative the code does not run, and its formula says more than a number.
+        valid = all(e.atoms or e.const >= 0 for e in formulas[: len(found.shape)])
+        return with_formulas(found, formulas) if valid else found
+
+    def describe(value: Value, known: Known | Type) -> ProgramValue:
+        found = known.type if isinstance(known, Shaped) else known
+        if isinstance(found, Expr):
+            return ProgramValue(value.name, value.line, value.type.text, value=tidy(found))
+        if not isinstance(found, Type) or value.type.template is None:
+            return ProgramValue(value.name, value.line, value.type.text)
+        return ProgramValue(value.name, value.line, value.type.text, tidy_type(found))
+
+    return describe
 
 
 class Analysis:
@@ -122,10 +128,12 @@ class Analysis:
         ]
         shown = in_types.union(*(need.condition.variables for need in unresolved))
         hidden = self.walk.opaque.keys() - shown
+        as_given = _describer(self.given.simplify if self.assumed else lambda e: e)
+        as_required = _describer(summary.tidy)
 
         def describe(value: Value, known: Known | Type) -> ProgramValue:
             nameless = isinstance(known, Expr) and not hidden.isdisjoint(known.variables)
-            return _described(value, None if nameless else known, summary.tidy)
+            return as_required(value, None if nameless else known)
 
         values = [describe(each.value, each.known) for each in defined]
         conflicts = [
@@ -134,10 +142,7 @@ class Analysis:
         return FunctionReport(
             name=self.name,
             line=self.function.line,
-            arguments=tuple(
-                _described(*pair, self.given.simplify if self.assumed else lambda e: e)
-                for pair in zip(signature.arguments, signature.known, strict=True)
-            ),
+            arguments=tuple(map(as_given, signature.arguments, signature.known)),
             results=tuple(describe(*pair) for pair in results),
             values=tuple(value for value in values if value.type is not None),
             scalars=tuple(value for value in values if value.value is not None),

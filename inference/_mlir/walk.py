@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -50,6 +51,10 @@ class Walk:
     followed: set[str] = field(default_factory=set)
     not_followed: set[str] = field(default_factory=set)
     ops_run: int = 0
+    # A model has thousands of values, but few distinct types.
+    filled: Callable[[Type, tuple[Expr, ...]], Type] = field(
+        default_factory=lambda: functools.cache(with_formulas)
+    )
 
     def run(self, block: Block, scope: Scope) -> list[Known]:
         """Runs a block whose arguments are bound, and gives what its terminator passes on."""
@@ -254,7 +259,7 @@ class Site:
                     slot,
                 )
             fitted.append(slot)
-        return with_formulas(declared, fitted)
+        return self.walk.filled(declared, tuple(fitted))
 
     def number(self, value: Value) -> Expr:
         known = self.walk.known.get(value)

@@ -169,6 +169,7 @@ def test_ctrl_c_is_quiet():
 
 def test_a_long_check_shows_progress(monkeypatch, run, tmp_path):
     monkeypatch.setattr("inference._cli._QUIET_SECONDS", 0)
-    monkeypatch.setattr("inference._cli.skip_operation_classes", lambda: None)
+    monkeypatch.setattr("inference._cli.load_lean", lambda: None)
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)
     (tmp_path / "last.mlir").write_text(KERNEL)
     assert "of 1 accesses" in run("check", str(tmp_path / "last.mlir"))[2]

@@ -170,7 +170,8 @@ def test_imports_run_one_way():
 
 
 def test_importing_loads_no_heavy_library():
-    script = "import sys, affine, inference; print({'sympy', 'islpy', 'iree', 'numpy'} & set(sys.modules))"
+    heavy = {"sympy", "islpy", "iree", "numpy"}
+    script = f"import sys, affine, inference; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "set()\n"
 
 
@@ -180,7 +181,7 @@ def test_mypy_catches_misuse(tmp_path):
         "from inference import *",
         "i, n = symbols('i n')",
         "e: Expr = Facts(i < n).simplify(i // 4 + 1)",
-        "pack(TensorType([n, 4], 'f32'), [0], [8]).type.shape[0].evaluate({'n': 8})",
+        "pack(TensorType([n], 'f32'), [0], [8]).type.shape[0].evaluate({'n': 8})",
     ]
     bad = [
         "i + 0.5",

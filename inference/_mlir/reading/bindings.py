@@ -6,6 +6,7 @@ import functools
 import importlib
 import io
 import re
+import sys
 from typing import Any
 
 from affine import AffineError, AffineMap, IntegerSet
@@ -47,10 +48,17 @@ def _ir() -> Any:
         ) from None
 
 
-def skip_operation_classes() -> None:
-    """Saves importing a Python class per operation. It affects the whole process, so only the
-    command line calls it."""
-    _ir()._globals.dialect_search_modules = []
+def load_lean() -> None:
+    """Loads the bindings without NumPy, which they can do without, and without a Python class per
+    operation. That halves their cost, but affects the whole process: it is for the command line."""
+    is_unloaded = "numpy" not in sys.modules
+    if is_unloaded:
+        sys.modules["numpy"] = None  # type: ignore[assignment]
+    try:
+        _ir()._globals.dialect_search_modules = []
+    finally:
+        if is_unloaded:
+            del sys.modules["numpy"]
 
 
 def _parse(source: str | bytes) -> Any:
