@@ -13,7 +13,7 @@ demo: $(VENV)/installed
 	    --name arg0_0=batch,arg0_2=h,arg0_3=w
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n auto
+	PYTHONMALLOC=debug $(BIN)/pytest -q -n auto
 
 test-pure:
 	AFFINE_PURE=1 $(MAKE) test VENV=$(VENV)-pure

@@ -14,6 +14,7 @@ from setuptools.errors import BaseError, CCompilerError
 HOT_USING = (
     "context division_rules equality_rules extremum_rules facts simplifier sum_rules"
 ).split()
+VALUE_CLASSES = ("AffineMap", "Condition", "Expr", "Facts", "IntegerSet", "Verdict")
 
 
 def can_compile() -> bool:
@@ -45,13 +46,13 @@ def docstrings(sources: list[Path]) -> dict[str, str]:
     return found
 
 
-def restore_docstrings(c_file: Path, texts: dict[str, str]) -> None:
+def with_docstrings(code: str, texts: dict[str, str]) -> str:
     """mypyc keeps only signatures, which would leave `help` empty in a normal install."""
     signature = r'PyDoc_STR\("[^"]*"'
     code = re.sub(
         rf"CPyPy_(\w+),[^{{}}]*?{signature}",
         lambda m: m[0] + texts.get(m[1], ""),
-        c_file.read_text(),
+        code,
     )
     code = re.sub(
         rf"(\.tp_doc = {signature})(\),\s*}};\s*static PyTypeObject \*CPyType_(\w+)_template)",
@@ -63,7 +64,37 @@ def restore_docstrings(c_file: Path, texts: dict[str, str]) -> None:
         lambda m: m[1] + texts.get(f"{m[2]}___{m[3]}", "NULL"),
         code,
     )
-    c_file.write_text(code)
+    return code
+
+
+def without_final(source: Path) -> list[str]:
+    """Arguments that have mypyc read a copy of the file in which no attribute is `Final`.
+
+    mypyc 2.5 borrows such attributes without keeping their owner alive, and so frees live objects.
+    """
+    copy = Path("build/sources", source)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    text = re.sub(r"(self\.\w+): Final =", r"\1 =", source.read_text())
+    copy.write_text(re.sub(r"(self\.\w+): Final\[(.+?)\] =", r"\1: \2 =", text))
+    return ["--shadow-file", str(source), str(copy)]
+
+
+def read_only(code: str) -> str:
+    """Takes away the setters that the exported classes gain by losing `Final`."""
+    code, count = re.subn(rf"\(setter\)\w+___({'|'.join(VALUE_CLASSES)})_set_\w+", "NULL", code)
+    assert count or "_get_" not in code, "mypyc did not read the copies without Final"
+    return code
+
+
+def without_stray_trashcans(code: str) -> str:
+    """CPython defers deep deallocation through an object's collector header. mypyc asks for that
+    even in `acyclic` classes, which have none, and so corrupts the heap."""
+
+    def mend(function: re.Match[str]) -> str:
+        has_header = "PyObject_GC_UnTrack" in function[0]
+        return function[0] if has_header else re.sub(r" *CPy_TRASHCAN_\w+\(.*\n", "", function[0])
+
+    return re.sub(r"^\w+_dealloc\(.*?^}", mend, code, flags=re.M | re.S)
 
 
 def compiled_core() -> list[Extension]:
@@ -79,10 +110,12 @@ def compiled_core() -> list[Extension]:
         *Path("affine/_deciding").glob("[a-z]*.py"),
     ]
     sources += [Path("affine/_using", f"{name}.py") for name in HOT_USING]
-    arguments = ["--config-file=", *sorted(map(str, sources))]
+    arguments = ["--config-file=", *(part for source in sources for part in without_final(source))]
+    arguments += sorted(map(str, sources))
     compiled = mypycify(arguments, opt_level="2", debug_level="0", group_name="affine._core")
-    for c_file in compiled[0].sources:
-        restore_docstrings(Path(c_file), docstrings(sources))
+    for c_file in map(Path, compiled[0].sources):
+        code = with_docstrings(c_file.read_text(), docstrings(sources))
+        c_file.write_text(without_stray_trashcans(read_only(code)))
     return compiled
 
 

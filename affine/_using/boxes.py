@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from affine._errors import AffineError, ContradictionError
 from affine._using.facts import Facts, FactsLike, as_facts
 from affine._using.inversion import solve_for_dims
-from affine._using.symbolic_bounds import names_in, span_over, split_terms
+from affine._using.symbolic_bounds import names_known, span_over, split_terms
 from affine._values.condition import Condition, all_of, any_of, eq, ne
 from affine._values.expr import ZERO, Expr, ExprLike, as_expr
 from affine._values.maps import AffineMap, MapLike, as_map, avoiding
@@ -41,7 +41,7 @@ class Box:
                 f"{given} takes {len(given.dims)} indices, "
                 f"but the shape has {len(self.shape)} sizes"
             )
-        outside = names_in(self.facts, *self.shape) | avoid
+        outside = names_known(self.facts, *self.shape) | avoid
         self.map = avoiding(given, outside)
         self.taken = outside | {str(v) for v in self.map.dims + self.map.symbols}
 

@@ -51,7 +51,7 @@ _COSTLIEST_COMPARED = 5  # for comparing the slopes at two points, which takes f
 _COSTLIEST_WIDTH = 4  # for narrowing a remainder; with no limit, nested ones grow exponentially
 
 
-def names_in(facts: Facts, *exprs: Expr) -> frozenset[str]:
+def names_known(facts: Facts, *exprs: Expr) -> frozenset[str]:
     """The variables that the facts or the expressions mention."""
     stated = [e for condition in facts.conditions for e in exprs_of(condition)]
     return frozenset().union(*(e.variables for e in (*stated, *exprs)))
@@ -254,8 +254,8 @@ def span_over(e: Expr, var: Expr | str, lower: Expr, upper: Expr, facts: Facts) 
     if name not in e.variables:
         return e, e
     # Facts about `var` may hold at only some points of the range, so it is renamed clear of them.
-    taken = names_in(facts, e, lower, upper)
-    inner = variable_atom(fresh_name(name, taken) if name in names_in(facts) else name)
+    taken = names_known(facts, e, lower, upper)
+    inner = variable_atom(fresh_name(name, taken) if name in names_known(facts) else name)
     e = replace(e, variable_atom(name), of_atom(inner))
     sweep = _Sweep(inner, lower, upper, facts, taken | {inner.name})
     return sweep.span(sweep.inside.simplify(e))

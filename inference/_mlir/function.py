@@ -16,7 +16,7 @@ from inference._mlir.reading.records import INDEX_BITS, Module, Op, Value
 from inference._mlir.results import Access, FunctionReport, Opaque, ProgramValue
 from inference._mlir.scope import Scope
 from inference._mlir.summary import Summary, requirement
-from inference._mlir.values import Known, Shaped, fits_in
+from inference._mlir.values import Known, Shaped, in_signed_range
 from inference._mlir.walk import Rule, Site, Walk
 from inference._rules.types import Type, formulas_of, names_in, with_formulas
 
@@ -61,7 +61,7 @@ class Signature:
             return None
         e = self._variable(name)
         if bits < INDEX_BITS:
-            self.facts.append((e >= 0) & (e <= 1) if bits == 1 else fits_in(e, bits))
+            self.facts.append((e >= 0) & (e <= 1) if bits == 1 else in_signed_range(e, bits))
         return e >= 1 if bits == 1 else e
 
 

@@ -39,7 +39,7 @@ class Mask:
 Known: TypeAlias = Expr | Condition | Real | Shaped | Mask | None
 
 
-def fits_in(e: Expr, bits: int) -> Condition:
+def in_signed_range(e: Expr, bits: int) -> Condition:
     """Whether `e` is a value of a signed integer of this width."""
     half = 1 << (bits - 1)
     return (e >= -half) & (e < half)

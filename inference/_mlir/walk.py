@@ -18,7 +18,7 @@ from inference._mlir.events import Clash, Defined, Event, Touched, Unresolved
 from inference._mlir.lifting import on_every_run
 from inference._mlir.reading.records import DYNAMIC, INDEX_BITS, Block, Module, Op, Value, ValueType
 from inference._mlir.scope import Need, Origin, Scope
-from inference._mlir.values import Known, Shaped, fits_in
+from inference._mlir.values import Known, Shaped, in_signed_range
 from inference._rules.errors import ShapeError
 from inference._rules.types import MemRefType, Type, formulas_of, names_in, with_formulas
 
@@ -215,7 +215,7 @@ class Site:
             return known
         e = self.fresh()
         if 1 < kind.bits < INDEX_BITS:
-            self.scope.assume(fits_in(e, kind.bits))
+            self.scope.assume(in_signed_range(e, kind.bits))
         return e >= 1 if kind.bits == 1 else e
 
     def bind(self, value: Value, known: Known) -> None:

@@ -9,7 +9,7 @@ from typing import Generic, TypeAlias, TypeVar
 from affine import AffineMap, Condition, ContradictionError, Expr, Facts
 from affine._using.boxes import in_box
 from affine._using.facts import FactsLike, as_facts, implies
-from affine._using.symbolic_bounds import names_in as names_known
+from affine._using.symbolic_bounds import names_known
 from affine._values.condition import FALSE, TRUE, all_of
 from affine._values.expr import ZERO
 from affine._values.signature import numbered_dims

@@ -9,7 +9,7 @@ from affine import AffineMap, Condition, ContradictionError, Expr, Facts, Loop, 
 from affine._using.boxes import Box
 from affine._using.facts import FactsLike, as_facts, implies
 from affine._using.loops import membership
-from affine._using.symbolic_bounds import names_in as names_known
+from affine._using.symbolic_bounds import names_known
 from affine._values.condition import FALSE, all_of
 from affine._values.expr import ZERO, ExprLike, name_of
 from affine._values.interning import variable

@@ -17,7 +17,7 @@ from affine._values.polynomial import exact_quotient
 from inference._mlir.dialects.choice import choose, choose_number
 from inference._mlir.dialects.floats import float_constant
 from inference._mlir.reading.records import INDEX_BITS, Value
-from inference._mlir.values import Known, Shaped, fits_in
+from inference._mlir.values import Known, Shaped, in_signed_range
 from inference._mlir.walk import NoFormulaError, Rule, Site
 
 _Binary = Callable[[Site, Expr, Expr], Expr]
@@ -29,7 +29,7 @@ _SIZE_BITS = 32
 def wrapped(site: Site, e: Expr, bits: int) -> Expr:
     half = 1 << (bits - 1)
     if e.atoms:
-        if bits >= INDEX_BITS or site.holds(fits := fits_in(e, bits)):
+        if bits >= INDEX_BITS or site.holds(fits := in_signed_range(e, bits)):
             return e
         # A size that passes through an i32 is taken to fit, and the report says so.
         if bits >= _SIZE_BITS and e.variables <= site.walk.taken and not site.holds(~fits):
