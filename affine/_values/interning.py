@@ -66,7 +66,7 @@ def variable_atom(name: str) -> Atom:
     found = _TABLE.find(name)
     if found is not None:
         return found
-    if not _NAME.fullmatch(name) or name in _RESERVED:
+    if not _NAME.fullmatch(name) or name in _RESERVED or not (name[0] == "_" or name[0].isalpha()):
         raise AffineError(f"{name!r} cannot name a variable; use a name such as `n` or `tile_0`")
     # Names that differ only in their last character, such as d0 to d9, get different bits.
     bit = (zlib.crc32(name[:-1].encode(errors="replace")) + ord(name[-1])) % _MASK_BITS

@@ -60,6 +60,8 @@ def symbols(names: str) -> tuple[Expr, ...]:
     >>> i, n = symbols("i n")
     >>> (t,) = symbols("t")
     """
+    if not isinstance(names, str):
+        raise TypeError(f"expected names in one text, not {type(names).__name__}")
     return tuple([variable(name) for name in names.replace(",", " ").split()])
 
 

@@ -170,7 +170,13 @@ def key_atom(key: object) -> Atom:
     return variable_atom(key if isinstance(key, str) else name_of(key))
 
 
+def _check_mapping(mapping: object) -> None:
+    if not isinstance(mapping, dict) and not hasattr(mapping, "items"):
+        raise TypeError(f"expected a mapping from variables, not {type(mapping).__name__}")
+
+
 def point_of(mapping: Mapping[Any, Any]) -> Point:
+    _check_mapping(mapping)
     return Point({key_atom(key): as_int(value) for key, value in mapping.items()})
 
 
@@ -250,6 +256,7 @@ class Substitution(Rewriter):
 
 
 def substitution_of(mapping: Mapping[Any, Any]) -> Substitution:
+    _check_mapping(mapping)
     return Substitution({key_atom(key): as_expr(value) for key, value in mapping.items()})
 
 

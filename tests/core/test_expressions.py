@@ -171,3 +171,16 @@ def test_keywords_can_name_variables():
     assert parse("mod mod 2 + min").evaluate({"mod": 5, "min": 3}) == 4
     with pytest.raises(AffineError, match="cannot name a variable"):
         symbols("2x")
+
+
+@pytest.mark.parametrize("name", ["\u00b2", "\u2167x"])
+def test_a_name_that_would_not_parse_is_refused(name):
+    with pytest.raises(AffineError, match="cannot name a variable"):
+        symbols(name)
+
+
+def test_arguments_of_the_wrong_type():
+    (x,) = symbols("x")
+    for call in (x.evaluate, x.substitute, (x > 0).evaluate, symbols):
+        with pytest.raises(TypeError):
+            call(["x"])
