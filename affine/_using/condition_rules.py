@@ -25,6 +25,7 @@ from affine._values.condition import (
     negate,
     nonnegative,
     with_expr,
+    written_exprs,
     zero_valued,
 )
 from affine._values.expr import MOD, PRODUCT, cost_of, of_atom, same, size_of
@@ -137,7 +138,7 @@ def _conjunction(parts: list[Condition], context: Context) -> Condition:
         return flat
     parts = sorted(_join_opposites(list(flat.parts)), key=measure)
     # A part that keeps a divisor positive would look redundant beside that division.
-    if context.doubtful_divisors(exprs_of(flat)):
+    if context.doubtful_divisors(written_exprs(flat)):
         return all_of(parts)
     for at in range(len(parts) - 1, -1, -1):
         try:

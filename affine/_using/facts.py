@@ -10,7 +10,7 @@ from affine._deciding.knowledge import positive_divisors
 from affine._deciding.prover import Prover
 from affine._deciding.ranges import EVERYTHING
 from affine._deciding.witness import all_hold
-from affine._errors import LimitError
+from affine._errors import AffineError, LimitError
 from affine._using import solving
 from affine._using.condition_rules import simplify_condition
 from affine._using.context import Context
@@ -20,7 +20,9 @@ from affine._values.condition import (
     ConditionLike,
     as_condition,
     conjuncts,
+    exprs_of,
     negate,
+    nonnegative,
     written_exprs,
 )
 from affine._values.expr import Atom, Expr, ExprLike, as_expr, cost_of, name_of, size_of
@@ -28,8 +30,9 @@ from affine._values.interning import variable_atom
 from affine._values.maps import AffineMap
 from affine._values.order import sort_atoms
 from affine._values.parser import parse_either
+from affine._values.polynomial import shift
 from affine._values.printer import operations_printed
-from affine._values.traverse import variables_in
+from affine._values.traverse import symbolic_divisors, variables_in
 
 
 @final
@@ -72,6 +75,25 @@ _LARGEST_COMPARED: Final = 500
 _PROVED: Final = Verdict(True)
 
 
+def _is_settled_by_guard(c: Condition, context: Context) -> bool:
+    """Whether a part that is sure to be defined decides the whole, as in `t >= 1 and ...`."""
+    return any(
+        not context.doubtful_divisors(exprs_of(part))
+        and context.prover.proves(negate(part) if c.kind == ALL else part)
+        for part in c.parts
+    )
+
+
+def _cancelled_divisors(given: list[Condition], parts: list[Condition]) -> list[Condition]:
+    """`d >= 1` for each divisor that the canonical form lost, which equality and pickles need."""
+    taken = positive_divisors(given)
+    if not taken:
+        return taken
+    shown = symbolic_divisors([e for part in parts for e in exprs_of(part)])
+    evident = set(parts + [nonnegative(shift(divisor, -1)) for divisor in shown])
+    return [c for c in dict.fromkeys(taken) if c not in evident]
+
+
 @final
 class Facts:
     """What is known of some variables. Facts that clash raise `ContradictionError`.
@@ -85,17 +107,31 @@ class Facts:
 
     def __init__(self, *conditions: ConditionLike) -> None:
         given = [as_condition(condition) for condition in conditions]
-        self.conditions: Final = tuple(given)
         parts = [part for condition in given for part in conjuncts(condition)]
         joined = [condition for condition in given if condition.kind == ALL]
-        if joined:
-            parts += positive_divisors(joined)
-        self._context = Context(prover_for(parts))
+        divisors = positive_divisors(joined) if joined else []
+        self._context = Context(prover_for(parts + divisors))
+        if divisors or not self._context.prover.knowledge.is_box:
+            given += _cancelled_divisors(given, parts)
+        self.conditions: Final = tuple(given)
 
     def _current(self) -> Context:
         if self._context.is_full():
             self._context = self._context.emptied()
         return self._context
+
+    def _defining(self, condition: Condition) -> Context:
+        """The facts alone, once they are seen to let the divisors of `condition` be positive.
+
+        That is not assumed, so that `t >= 1` survives beside a division by `t`.
+        """
+        context = self._current()
+        try:
+            context.where_defined(exprs_of(condition))
+        except AffineError:
+            if not _is_settled_by_guard(condition, context):
+                raise
+        return context
 
     def assume(self, *conditions: ConditionLike) -> Facts:
         """These facts and the given ones."""
@@ -114,7 +150,7 @@ class Facts:
         if isinstance(value, str):
             value = AffineMap.parse(value) if "->" in value else parse_either(value)
         if isinstance(value, Condition):
-            return simplify_condition(value, self._current())
+            return simplify_condition(value, self._defining(value))
         if isinstance(value, AffineMap):
             return AffineMap(value.dims, [self._simplify(e) for e in value.results], value.symbols)
         return self._simplify(as_expr(value))
@@ -172,7 +208,8 @@ class Facts:
         >>> Facts().solve("(n * 6) mod 8 == 0", "n")
         n mod 4 == 0
         """
-        return solving.solve(as_condition(condition), variable_atom(name_of(var)), self._current())
+        given = as_condition(condition)
+        return solving.solve(given, variable_atom(name_of(var)), self._defining(given))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Facts) and self._key() == other._key()
