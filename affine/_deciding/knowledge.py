@@ -50,6 +50,14 @@ def unwrapped(e: Expr) -> list[Expr]:
     return arms if len(arms) > 1 else []
 
 
+def stated_multiple(zero: Expr) -> Expr | None:
+    """`x - r`, if the reduced equation `zero == 0` is `x mod d == r`, and that is not just 0."""
+    if len(zero.atoms) != 1 or zero.atoms[0].kind != MOD:
+        return None
+    multiple = shift(zero.atoms[0].args[0], zero.const)
+    return multiple if multiple.atoms or multiple.const else None
+
+
 def _bounds_one_variable(c: Condition) -> bool:
     if c.kind > ZERO_VALUED or len(c.expr.atoms) != 1 or c.expr.atoms[0].kind != VARIABLE:
         return False
@@ -168,9 +176,9 @@ class Knowledge:
         return old is None or new.low != old.low or new.high != old.high
 
     def _learn_divisibility(self, e: Expr) -> None:
-        if len(e.atoms) == 1 and e.atoms[0].kind == MOD:
+        multiple = stated_multiple(e)
+        if multiple is not None:
             atom = e.atoms[0]
-            multiple = shift(atom.args[0], e.const)
             self.multiples.append((multiple, atom.args[1]))
             if atom.divisor and len(multiple.atoms) == 1:
                 self._learn_residue(

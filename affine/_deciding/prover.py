@@ -8,6 +8,7 @@ from affine._deciding.divisibility import WithoutKnownMultiples
 from affine._deciding.elimination import Elimination
 from affine._deciding.isl import OutOfBudgetError
 from affine._deciding.knowledge import Knowledge, bounding
+from affine._deciding.quotients import Quotients
 from affine._deciding.ranges import Interval
 from affine._deciding.samples import Samples, value_at
 from affine._deciding.search import Search
@@ -52,15 +53,50 @@ class Prover:
         self.ranges = knowledge.ranges()
         self._samples: Samples | None = None
         self._proved: dict[Condition, bool] = {}
+        self._quotients: Quotients | None = None
+        self._of_quotients: Prover | None = None
+        self._is_restated = False
 
     def samples(self) -> Samples:
         if self._samples is None:
             self._samples = Samples(self.knowledge, self.witness)
         return self._samples
 
+    def quotients_for(self, exprs: list[Expr]) -> Quotients | None:
+        """The change of variables, if it could help with `exprs`. isl needs none for what is
+        quasi-affine."""
+        if self._is_restated or not self.knowledge.multiples:
+            return None
+        if all(e.is_affine for e in exprs) and all(
+            not divisor.atoms for _, divisor in self.knowledge.multiples
+        ):
+            return None
+        if self._quotients is None:
+            self._quotients = Quotients(self.knowledge, self.witness)
+        quotients = self._quotients
+        return quotients if any(quotients.may_change(e) for e in exprs) else None
+
+    def restated(self, quotients: Quotients) -> Prover:
+        """A prover for the same facts in the new variables."""
+        if self._of_quotients is None:
+            prover = Prover(Knowledge(quotients.conditions), quotients.witness)
+            prover._is_restated = True
+            self._of_quotients = prover
+        return self._of_quotients
+
+    def _by_quotients(self, claim: Condition) -> bool:
+        quotients = self.quotients_for(exprs_of(claim))
+        try:
+            return quotients is not None and self.restated(quotients).proves(
+                quotients.restate(claim)
+            )
+        except AffineError:  # a limit, or a divisor that the facts make 0
+            return False
+
     def remembered(self) -> int:
         sampled = 0 if self._samples is None else len(self._samples.points[0].computed)
-        return len(self._proved) + len(self.ranges.intervals) + sampled
+        restated = 0 if self._of_quotients is None else self._of_quotients.remembered()
+        return len(self._proved) + len(self.ranges.intervals) + sampled + restated
 
     def nonnegative(self, e: Expr) -> bool:
         """Whether `e >= 0` is proved with a small effort."""
@@ -89,6 +125,8 @@ class Prover:
             return True
         if Trials(self._against(claim), self.knowledge.bounds).find(0, 1) is not None:
             return False
+        if self._by_quotients(claim):
+            return True
         try:
             return self._search(claim, _QUICK_EFFORT) is None
         except OutOfBudgetError:
@@ -193,6 +231,8 @@ class Prover:
         linear = all(e.is_affine for c in conditions for e in exprs_of(c))
         point = trials.find(0, 1 if linear else _TRIALS)
         if point is None:
+            if not linear and self._by_quotients(claim):
+                return None
             try:
                 point = self._search(claim, FULL_EFFORT)
             except OutOfBudgetError:

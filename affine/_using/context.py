@@ -24,9 +24,11 @@ class Context:
         self.images: dict[Atom, Expr] = {}
         self.compact_images: dict[Atom, Expr] = {}
         self.extensions: dict[tuple[Condition, ...], Context] = {}
+        self.restated: Context | None = None
 
     def is_full(self) -> bool:
-        return len(self.images) + self.prover.remembered() > _MAX_REMEMBERED
+        restated = 0 if self.restated is None else len(self.restated.images)
+        return len(self.images) + restated + self.prover.remembered() > _MAX_REMEMBERED
 
     def emptied(self) -> Context:
         return Context(Prover(self.prover.knowledge, self.prover.witness))
@@ -66,7 +68,23 @@ class Context:
                 return better
             if better is e and cost_of(e) > 1:
                 better = Simplifier(self.prover, self.compact_images, True).improve(e)
+            if better is e and self.prover.knowledge.multiples and cost_of(e):
+                better = self._through_quotients(e, simplifier)
             if better is e:
                 break
             e = better
         return e
+
+    def _through_quotients(self, e: Expr, simplifier: Simplifier) -> Expr:
+        """Something cheaper, found with each known multiple spelled as a product, or else `e`."""
+        quotients = self.prover.quotients_for([e])
+        if quotients is None:
+            return e
+        try:
+            if self.restated is None:
+                self.restated = Context(self.prover.restated(quotients))
+            found = quotients.to_old(self.restated.simplify(quotients.to_new(e)))
+            found = simplifier.improve(found)
+        except AffineError:  # a spelling past a limit is merely not offered
+            return e
+        return found if cost_of(found) < cost_of(e) else e

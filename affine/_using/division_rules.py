@@ -15,12 +15,26 @@ from affine._values.arithmetic import (
     add,
     floordiv,
     floordiv_by,
-    inner_remainder,
     mod,
     multiply,
     recombine,
 )
-from affine._values.expr import FLOOR, MOD, ONE, PRODUCT, ZERO, Atom, Expr, constant, of_atom, same
+from affine._values.expr import (
+    FLOOR,
+    MAX,
+    MIN,
+    MOD,
+    ONE,
+    PRODUCT,
+    ZERO,
+    Atom,
+    Expr,
+    constant,
+    cost_of,
+    of_atom,
+    same,
+)
+from affine._values.extrema import arms_of, extremum
 from affine._values.polynomial import (
     coefficient,
     cofactor,
@@ -228,10 +242,28 @@ def open_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | No
 
 def drop_inner_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
     """`(k * (y mod m) + s) mod d == (k*y + s) mod d`, provided `d` divides `k*m`."""
-    at = inner_remainder(num, den.const) if kind == MOD and not den.atoms else -1
-    return (
-        None if at < 0 else mod(add(without(num, at), num.atoms[at].args[0], num.coeffs[at]), den)
-    )
+    if kind != MOD:
+        return None
+    for at in range(len(num.atoms) - 1, -1, -1):
+        atom, coeff = num.atoms[at], num.coeffs[at]
+        if atom.kind != MOD or (atom.divisor and (den.atoms or coeff * atom.divisor % den.const)):
+            continue
+        if exact_quotient(scale(atom.args[1], coeff), den) is not None:
+            return mod(add(without(num, at), atom.args[0], coeff), den)
+    return None
+
+
+def divide_arms(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`min(a, b) // d == min(a // d, b // d)`, and so for `max`, as rounding down keeps order.
+    Used when every division then cancels."""
+    if kind != FLOOR or not num.atoms or num.atoms[-1].kind < MIN:
+        return None
+    for which in (MIN, MAX):
+        arms = arms_of(num, which)
+        if len(arms) > 1:
+            result = extremum(which, [floordiv(arm, den) for arm in arms])
+            return result if cost_of(result) <= cost_of(num) else None
+    return None
 
 
 def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
@@ -256,9 +288,9 @@ _Rules: TypeAlias = list[Callable[[int, Expr, Expr, Prover], Expr | None]]
 _OF_ONE_VARIABLE: Final[_Rules] = [constant_quotient, two_valued]
 _BY_RANGES: Final[_Rules] = [constant_quotient, drop_low_digit, reduce_coefficients, two_valued]
 _BY_DIVISIBILITY: Final[_Rules] = [drop_known_multiple, lower_constant]
-_OF_REMAINDERS: Final[_Rules] = [lift_remainder, open_remainder, drop_inner_remainder]
-_WITH_ONLY_RANGES: Final[_Rules] = _BY_RANGES + _OF_REMAINDERS
-_ALL: Final[_Rules] = _BY_RANGES + _BY_DIVISIBILITY + _OF_REMAINDERS
+_OF_OPERATIONS: Final[_Rules] = [lift_remainder, open_remainder, drop_inner_remainder, divide_arms]
+_WITH_ONLY_RANGES: Final[_Rules] = _BY_RANGES + _OF_OPERATIONS
+_ALL: Final[_Rules] = _BY_RANGES + _BY_DIVISIBILITY + _OF_OPERATIONS
 
 
 def rules_for(atom: Atom, is_box: bool) -> _Rules:

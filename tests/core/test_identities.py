@@ -31,6 +31,40 @@ IDENTITIES = [
     ("((i + 1) mod n + n - 1) mod n", ["0 <= i < n"], 0),
     ("max(0, min(n, i + 4) - i) ceildiv 4", ["0 <= i < n"], 0),
     ("(x mod (a * b)) floordiv a - (x floordiv a) mod b", ["a >= 1", "b >= 1"], 0),
+    (
+        "((a*i) floordiv 4 + j) floordiv (a floordiv 4)",
+        ["a mod 4 == 0", "0 <= j < a floordiv 4"],
+        0,
+    ),
+    ("t*(n floordiv (t*2))*2", ["t>=1", "n>=0", "n mod t == 0", "(n floordiv t) mod 2 == 0"], 0),
+    ("(b*s*d) floordiv (d floordiv h)", ["h >= 1", "d >= 1", "d mod h == 0"], 0),
+    ("n floordiv (n floordiv t)", ["n >= 1", "n mod t == 0"], 0),
+    ("n mod (n floordiv t)", ["n >= 1", "n mod t == 0"], 0),
+    (
+        "(i * c + j) floordiv (c floordiv g) - j floordiv (c floordiv g)",
+        ["c >= 1", "c mod g == 0"],
+        0,
+    ),
+    ("(n * m) floordiv t - (n floordiv t) * m", ["n mod t == 0"], 0),
+    ("(i * n + j) floordiv t - i * (n floordiv t)", ["n mod t == 0", "0 <= j < t"], 0),
+    ("(x mod n) mod t", ["n mod t == 0", "n >= 1"], 1),
+    ("(x mod n) mod 4", ["n mod 4 == 0", "n >= 1"], 1),
+    ("(x floordiv t) floordiv (n floordiv t)", ["n mod t == 0", "n >= 1"], 1),
+    ("min(i * t, j * t) floordiv t", ["t >= 1"], 1),
+    (
+        "(h * w) floordiv (p * p) - (h floordiv p) * (w floordiv p)",
+        ["h mod p == 0", "w mod p == 0"],
+        0,
+    ),
+    (
+        "(c * h * w) floordiv ((h floordiv 2) * (w floordiv 2))",
+        ["h mod 2 == 0", "w mod 2 == 0", "h >= 2", "w >= 2"],
+        0,
+    ),
+    ("n mod u", ["n mod t == 0", "t mod u == 0"], 0),
+    ("(x floordiv n) * n + (x mod n) floordiv t * t + x mod t", ["n mod t == 0", "n >= 1"], 0),
+    ("((h - k) * m) floordiv s - m * ((h - k) floordiv s)", ["(h - k) mod s == 0"], 0),
+    ("(n - 1) floordiv (n floordiv t)", ["n mod t == 1", "n >= t"], 0),
 ]
 
 CLAIMS = [
@@ -52,6 +86,10 @@ CLAIMS = [
     ("n mod a == 0", ["a >= 1", "b >= 1", "n mod (a * b) == 0"], True),
     ("n mod (a * b) == 0", ["a >= 1", "b >= 1", "n >= 1", "n mod a == 0", "n mod b == 0"], False),
     ("(i * (i + 1)) floordiv 2 + j < (n * (n + 1)) floordiv 2", ["0 <= j <= i < n"], True),
+    ("n mod u == 0", ["n mod t == 0", "t mod u == 0"], True),
+    ("(h * w) mod (p * p) == 0", ["h mod p == 0", "w mod p == 0"], True),
+    ("(x mod n) mod t == x mod t", ["n mod t == 0", "n >= 1"], True),
+    ("(x mod n) mod t == x mod t", ["n >= t", "t >= 1"], False),
 ]
 
 

@@ -1,0 +1,115 @@
+"""A change of variables that makes divisibility plain algebra.
+
+Given `n mod t == 0`, the points that meet the facts correspond one to one to those of the same
+facts with `t * n` in place of `n`, where `n` now stands for the quotient. There `(n * m) // t`
+cancels like any common factor.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from affine._deciding.knowledge import Knowledge, stated_multiple
+from affine._errors import AffineError
+from affine._values.arithmetic import add, floordiv, multiply
+from affine._values.condition import (
+    ALL,
+    NONNEGATIVE,
+    ZERO_VALUED,
+    Condition,
+    conjuncts,
+    junction,
+    nonnegative,
+    nonzero,
+    zero_valued,
+)
+from affine._values.expr import VARIABLE, Atom, Expr, mask_of, of_atom
+from affine._values.polynomial import scale, without
+from affine._values.traverse import Point, Substitution, mentions, replace
+
+_MAX_STEPS: Final = 12
+
+
+@final
+class _Step:
+    """The old `variable` is `product` of the new ones, and the new is `quotient` of the old."""
+
+    def __init__(self, variable: Atom, product: Expr, quotient: Expr) -> None:
+        self.variable = variable
+        self.product = product
+        self.quotient = quotient
+
+    def restate(self, c: Condition) -> Condition:
+        return _restated(c, Substitution({self.variable: self.product}))
+
+
+def _restated(c: Condition, change: Substitution) -> Condition:
+    # Built afresh, as the sides that `c` was written with speak of the old variables.
+    if c.kind >= ALL:
+        return junction(c.kind, [_restated(part, change) for part in c.parts])
+    e = change.apply(c.expr)
+    if c.kind == NONNEGATIVE:
+        return nonnegative(e)
+    return zero_valued(e) if c.kind == ZERO_VALUED else nonzero(e)
+
+
+def _next_step(conditions: list[Condition]) -> _Step | None:
+    """`d` divides `v + s` exactly when `v == d*q - s` for some `q`, if neither mentions `v`."""
+    for c in conditions:
+        multiple = stated_multiple(c.expr) if c.kind == ZERO_VALUED else None
+        if multiple is None:
+            continue
+        divisor = c.expr.atoms[0].args[1]
+        for at, atom in enumerate(multiple.atoms):
+            if atom.kind != VARIABLE or abs(multiple.coeffs[at]) != 1:
+                continue
+            rest = without(multiple, at)
+            if not any(mentions(other, atom) for other in rest.atoms + divisor.atoms):
+                product = add(multiply(divisor, of_atom(atom)), rest, -1)
+                return _Step(atom, scale(product, multiple.coeffs[at]), floordiv(multiple, divisor))
+    return None
+
+
+@final
+class Quotients:
+    """The facts, and a point that meets them, in the new variables."""
+
+    def __init__(self, knowledge: Knowledge, witness: dict[Atom, int]) -> None:
+        self.steps: list[_Step] = []
+        self.conditions = knowledge.conditions
+        self.witness = dict(witness)
+        self.mask = 0  # of the variables that changed
+        try:
+            while len(self.steps) < _MAX_STEPS:
+                step = _next_step(self.conditions)
+                if step is None:
+                    break
+                self._take(step)
+        except AffineError:
+            pass  # a step past a limit is merely not taken
+
+    def _take(self, step: _Step) -> None:
+        conditions = [part for c in self.conditions for part in conjuncts(step.restate(c))]
+        if step.variable in self.witness:
+            self.witness[step.variable] = Point(self.witness).value(step.quotient)
+        self.conditions = conditions
+        self.steps.append(step)
+        self.mask |= step.variable.mask
+
+    def may_change(self, e: Expr) -> bool:
+        return mask_of(e) & self.mask != 0
+
+    def restate(self, c: Condition) -> Condition:
+        for step in self.steps:
+            c = step.restate(c)
+        return c
+
+    def to_new(self, e: Expr) -> Expr:
+        for step in self.steps:
+            e = replace(e, step.variable, step.product)
+        return e
+
+    def to_old(self, e: Expr) -> Expr:
+        for step in self.steps[::-1]:
+            e = replace(e, step.variable, step.quotient)
+        return e
