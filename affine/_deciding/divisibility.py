@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import final
+import itertools
+from typing import Final, final
 
 from affine._deciding.knowledge import Knowledge
 from affine._deciding.ranges import Ranges
 from affine._values.arithmetic import multiply, subtract
 from affine._values.expr import MOD, Atom, Expr, of_atom
-from affine._values.polynomial import Sum, divide, exact_quotient, merge, shift, term
-from affine._values.traverse import Rewriter, rebuild
+from affine._values.polynomial import Sum, divide, exact_quotient, factors_of, merge, shift, term
+from affine._values.traverse import Point, Rewriter, rebuild
+
+_MAX_CASES: Final = 512
 
 
 def known_multiples(num: Expr, den: Expr, knowledge: Knowledge, ranges: Ranges) -> Expr:
@@ -28,6 +31,22 @@ def known_multiples(num: Expr, den: Expr, knowledge: Knowledge, ranges: Ranges) 
             if exact_quotient(multiply(ratio, divisor), den) is not None:
                 taken = merge(taken, merge(rest, left, -1), 1)
     return taken
+
+
+def is_always_multiple(e: Expr, divisor: int) -> bool:
+    """Whether `divisor` divides the polynomial `e` whatever its factors are, as 2 does `n*n + n`.
+
+    Its remainder depends only on theirs, so a few cases settle it.
+    """
+    factors = list(dict.fromkeys([f for atom in e.atoms for f in factors_of(atom)]))
+    if len(factors) >= _MAX_CASES.bit_length() or divisor ** len(factors) > _MAX_CASES:
+        return False
+    for values in itertools.product(range(divisor), repeat=len(factors)):
+        point = Point(dict(zip(factors, values, strict=True)))
+        point.computed = point.values
+        if point.value(e) % divisor:
+            return False
+    return True
 
 
 @final

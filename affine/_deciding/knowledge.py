@@ -17,14 +17,39 @@ from affine._values.condition import (
     nonnegative,
     written_exprs,
 )
-from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, same_terms
+from affine._values.expr import (
+    FLOOR,
+    MIN,
+    MOD,
+    PRODUCT,
+    VARIABLE,
+    ZERO,
+    Atom,
+    Expr,
+    cost_of,
+    of_atom,
+    same,
+    same_terms,
+)
 from affine._values.extrema import arms_of
-from affine._values.polynomial import content, gcd, mirror, scale, shift, shrink, without
+from affine._values.polynomial import (
+    content,
+    divide,
+    factors_of,
+    gcd,
+    merge,
+    mirror,
+    scale,
+    shift,
+    shrink,
+    without,
+)
 from affine._values.traverse import symbolic_divisors, variables_in
 
 _PROPAGATION_ROUNDS: Final = 4
 _UNWRAP_DEPTH: Final = 6
 _LONGEST_PROPAGATED: Final = 32
+_LONGEST_CONGRUENCE: Final = 4
 
 
 def positive_divisors(conditions: list[Condition]) -> list[Condition]:
@@ -50,12 +75,26 @@ def unwrapped(e: Expr) -> list[Expr]:
     return arms if len(arms) > 1 else []
 
 
-def stated_multiple(zero: Expr) -> Expr | None:
-    """`x - r`, if the reduced equation `zero == 0` is `x mod d == r`, and that is not just 0."""
-    if len(zero.atoms) != 1 or zero.atoms[0].kind != MOD:
-        return None
-    multiple = shift(zero.atoms[0].args[0], zero.const)
-    return multiple if multiple.atoms or multiple.const else None
+def stated_multiples(zero: Expr) -> list[tuple[Expr, Expr]]:
+    """Pairs `(x, d)` where `d` divides `x`, given `zero == 0`, and `x` is not just 0.
+
+    `zero` is read modulo each divisor `d` of its terms, where `y mod d` is `y`. So `n mod t == 0`
+    and `(n // t) * t == n` say the same, and `x mod t == y mod t` gives `x - y`.
+    """
+    found: list[tuple[Expr, Expr]] = []
+    if len(zero.atoms) == 1 and zero.atoms[0].kind == MOD:
+        found.append((shift(zero.atoms[0].args[0], zero.const), zero.atoms[0].args[1]))
+    elif not zero.is_affine and len(zero.atoms) <= _LONGEST_CONGRUENCE:
+        factors = [f for atom in zero.atoms for f in factors_of(atom) if not f.divisor]
+        for divisor in dict.fromkeys([f.args[1] for f in factors if f.kind in (FLOOR, MOD)]):
+            rest = zero
+            for atom, coeff in zip(zero.atoms, zero.coeffs, strict=True):
+                if atom.kind == MOD and same(atom.args[1], divisor):
+                    rest = merge(merge(rest, of_atom(atom), -coeff), atom.args[0], coeff)
+            rest = divide(rest, divisor)[1]
+            if cost_of(rest) == 0:
+                found.append((rest, divisor))
+    return [pair for pair in found if not same(pair[0], ZERO)]
 
 
 def _bounds_one_variable(c: Condition) -> bool:
@@ -176,15 +215,15 @@ class Knowledge:
         return old is None or new.low != old.low or new.high != old.high
 
     def _learn_divisibility(self, e: Expr) -> None:
-        multiple = stated_multiple(e)
-        if multiple is not None:
-            atom = e.atoms[0]
-            self.multiples.append((multiple, atom.args[1]))
-            if atom.divisor and len(multiple.atoms) == 1:
+        if len(e.atoms) == 1 and e.atoms[0].kind == MOD and e.const < 0:
+            self._learn(shift(e.atoms[0].args[1], e.const - 1), 0)  # `x mod d == r` needs `d > r`
+        for multiple, divisor in stated_multiples(e):
+            self.multiples.append((multiple, divisor))
+            if not divisor.atoms and len(multiple.atoms) == 1:
                 self._learn_residue(
-                    multiple.atoms[0], multiple.coeffs[0], multiple.const, atom.divisor
+                    multiple.atoms[0], multiple.coeffs[0], multiple.const, divisor.const
                 )
-        elif 1 < len(e.atoms) <= _LONGEST_PROPAGATED:
+        if 1 < len(e.atoms) <= _LONGEST_PROPAGATED:
             for at in range(len(e.atoms)):
                 self._learn_residue(e.atoms[at], e.coeffs[at], e.const, content(without(e, at)))
 

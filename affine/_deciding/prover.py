@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from affine._deciding.divisibility import WithoutKnownMultiples
+from affine._deciding.divisibility import WithoutKnownMultiples, is_always_multiple
 from affine._deciding.elimination import Elimination
 from affine._deciding.isl import OutOfBudgetError
 from affine._deciding.knowledge import Knowledge, bounding
@@ -29,7 +29,7 @@ from affine._values.condition import (
     negate,
     nonnegative,
 )
-from affine._values.expr import Atom, Expr, cost_of, depth_of
+from affine._values.expr import MOD, Atom, Expr, cost_of, depth_of
 from affine._values.polynomial import mirror, scale, shift
 from affine._values.traverse import Point, UndefinedError, WithoutRemainders, subterms, variables_in
 
@@ -65,7 +65,7 @@ class Prover:
     def quotients_for(self, exprs: list[Expr]) -> Quotients | None:
         """The change of variables, if it could help with `exprs`. isl needs none for what is
         quasi-affine."""
-        if self._is_restated or not self.knowledge.multiples:
+        if self._is_restated or not self.knowledge.has_equalities:
             return None
         if all(e.is_affine for e in exprs) and all(
             not divisor.atoms for _, divisor in self.knowledge.multiples
@@ -84,13 +84,16 @@ class Prover:
             self._of_quotients = prover
         return self._of_quotients
 
-    def _by_quotients(self, claim: Condition) -> bool:
+    def _by_quotients(self, claim: Condition, searching: bool) -> bool:
         quotients = self.quotients_for(exprs_of(claim))
+        if quotients is None:
+            return False
         try:
-            return quotients is not None and self.restated(quotients).proves(
-                quotients.restate(claim)
-            )
-        except AffineError:  # a limit, or a divisor that the facts make 0
+            prover, restated = self.restated(quotients), quotients.restate(claim)
+            if prover.proves(restated):
+                return True
+            return searching and prover._search(restated, _QUICK_EFFORT) is None
+        except (AffineError, OutOfBudgetError):  # a limit, or a divisor that the facts make 0
             return False
 
     def remembered(self) -> int:
@@ -123,9 +126,11 @@ class Prover:
     def _argue(self, claim: Condition) -> bool:
         if self._by_algebra(claim):
             return True
+        if self._is_restated:
+            return False  # its products are of a higher degree, on which isl is slow
         if Trials(self._against(claim), self.knowledge.bounds).find(0, 1) is not None:
             return False
-        if self._by_quotients(claim):
+        if self._by_quotients(claim, False):
             return True
         try:
             return self._search(claim, _QUICK_EFFORT) is None
@@ -178,9 +183,13 @@ class Prover:
             if claim.kind == ZERO_VALUED and cost_of(claim.expr):
                 if is_true(map_exprs(claim, WithoutRemainders({}).apply)):
                     return True
+                if self._by_residues(claim.expr):
+                    return True
             if self.knowledge.is_box and claim.expr.is_affine and cost_of(claim.expr) > 3:
                 return False
             elimination = Elimination(self.knowledge, self.ranges, self.samples())
+            if self._is_restated:
+                elimination.steps //= 4  # most of what holds there is settled by cancelling
             e = claim.expr
             if claim.kind == NONNEGATIVE:
                 return elimination.proves(e)
@@ -189,6 +198,15 @@ class Prover:
             return elimination.proves(shift(e, -1)) or elimination.proves(mirror(e))
         except AffineError:  # a limit, or a divisor that the facts make 0
             return False
+
+    def _by_residues(self, zero: Expr) -> bool:
+        """Whether `zero` is `x mod d - r` for a polynomial `x` that always leaves `r`."""
+        if zero.is_affine or len(zero.atoms) > 1 or zero.atoms[0].kind != MOD:
+            return False
+        atom = zero.atoms[0]
+        if not 0 <= -zero.const < atom.divisor:
+            return False
+        return is_always_multiple(shift(atom.args[0], zero.const), atom.divisor)
 
     def _against(self, claim: Condition) -> list[Condition]:
         """The conditions that a counterexample meets."""
@@ -231,7 +249,7 @@ class Prover:
         linear = all(e.is_affine for c in conditions for e in exprs_of(c))
         point = trials.find(0, 1 if linear else _TRIALS)
         if point is None:
-            if not linear and self._by_quotients(claim):
+            if not linear and self._by_quotients(claim, True):
                 return None
             try:
                 point = self._search(claim, FULL_EFFORT)

@@ -2,14 +2,14 @@
 
 Given `n mod t == 0`, the points that meet the facts correspond one to one to those of the same
 facts with `t * n` in place of `n`, where `n` now stands for the quotient. There `(n * m) // t`
-cancels like any common factor.
+cancels like any common factor. An equation such as `n == k * t` removes `n` altogether.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
 
-from affine._deciding.knowledge import Knowledge, stated_multiple
+from affine._deciding.knowledge import Knowledge, stated_multiples
 from affine._errors import AffineError
 from affine._values.arithmetic import add, floordiv, multiply
 from affine._values.condition import (
@@ -23,7 +23,7 @@ from affine._values.condition import (
     nonzero,
     zero_valued,
 )
-from affine._values.expr import VARIABLE, Atom, Expr, mask_of, of_atom
+from affine._values.expr import VARIABLE, ZERO, Atom, Expr, cost_of, mask_of, of_atom
 from affine._values.polynomial import scale, without
 from affine._values.traverse import Point, Substitution, mentions, replace
 
@@ -53,20 +53,28 @@ def _restated(c: Condition, change: Substitution) -> Condition:
     return zero_valued(e) if c.kind == ZERO_VALUED else nonzero(e)
 
 
-def _next_step(conditions: list[Condition]) -> _Step | None:
-    """`d` divides `v + s` exactly when `v == d*q - s` for some `q`, if neither mentions `v`."""
-    for c in conditions:
-        multiple = stated_multiple(c.expr) if c.kind == ZERO_VALUED else None
-        if multiple is None:
+def _step_for(multiple: Expr, divisor: Expr) -> _Step | None:
+    """`d` divides `v + s` exactly when `v == d*q - s` for some `q`, if neither mentions `v`.
+
+    Only 0 is a multiple of 0, so that case solves an equation for `v`.
+    """
+    for at, atom in enumerate(multiple.atoms):
+        if atom.kind != VARIABLE or abs(multiple.coeffs[at]) != 1:
             continue
-        divisor = c.expr.atoms[0].args[1]
-        for at, atom in enumerate(multiple.atoms):
-            if atom.kind != VARIABLE or abs(multiple.coeffs[at]) != 1:
-                continue
-            rest = without(multiple, at)
-            if not any(mentions(other, atom) for other in rest.atoms + divisor.atoms):
-                product = add(multiply(divisor, of_atom(atom)), rest, -1)
-                return _Step(atom, scale(product, multiple.coeffs[at]), floordiv(multiple, divisor))
+        rest = without(multiple, at)
+        if not any(mentions(other, atom) for other in rest.atoms + divisor.atoms):
+            product = scale(add(multiply(divisor, of_atom(atom)), rest, -1), multiple.coeffs[at])
+            return _Step(atom, product, ZERO if divisor is ZERO else floordiv(multiple, divisor))
+    return None
+
+
+def _next_step(conditions: list[Condition]) -> _Step | None:
+    zeros = [c.expr for c in conditions if c.kind == ZERO_VALUED]
+    pairs = [(zero, ZERO) for zero in zeros if not zero.is_affine and cost_of(zero) == 0]
+    for multiple, divisor in pairs + [pair for zero in zeros for pair in stated_multiples(zero)]:
+        step = _step_for(multiple, divisor)
+        if step is not None:
+            return step
     return None
 
 

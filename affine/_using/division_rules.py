@@ -15,6 +15,7 @@ from affine._values.arithmetic import (
     add,
     floordiv,
     floordiv_by,
+    inner_remainder,
     mod,
     multiply,
     recombine,
@@ -50,6 +51,7 @@ from affine._values.polynomial import (
     scale,
     shift,
     split_multiples,
+    times,
     without,
 )
 
@@ -244,12 +246,30 @@ def drop_inner_remainder(kind: int, num: Expr, den: Expr, prover: Prover) -> Exp
     """`(k * (y mod m) + s) mod d == (k*y + s) mod d`, provided `d` divides `k*m`."""
     if kind != MOD:
         return None
-    for at in range(len(num.atoms) - 1, -1, -1):
-        atom, coeff = num.atoms[at], num.coeffs[at]
-        if atom.kind != MOD or (atom.divisor and (den.atoms or coeff * atom.divisor % den.const)):
+    at = -1 if den.atoms else inner_remainder(num, den.const)
+    if at >= 0:
+        return mod(add(without(num, at), num.atoms[at].args[0], num.coeffs[at]), den)
+    if num.is_affine:
+        return None
+    for factor in [f for atom in num.atoms for f in factors_of(atom) if f.kind == MOD]:
+        weight, rest = cofactor(num, factor)
+        if exact_quotient(times(weight, factor.args[1]), den) is not None:
+            return mod(recombine(merge(rest, times(weight, factor.args[0]), 1)), den)
+    return None
+
+
+def cancel_exact_quotient(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`x == d * (x // d)`, provided `d` divides `x`. Used on a numerator whose divisor has the
+    factor `x // d`, so that the two cancel."""
+    for factor in common_factors(den):
+        if factor.kind != FLOOR or not factor.args[0].atoms:
             continue
-        if exact_quotient(scale(atom.args[1], coeff), den) is not None:
-            return mod(add(without(num, at), atom.args[0], coeff), den)
+        whole, step = factor.args[0], factor.args[1]
+        copies, rest = divide(num, whole)
+        if len(rest.atoms) < len(num.atoms):
+            if same(known_multiples(whole, step, prover.knowledge, prover.ranges), whole):
+                spelled = merge(rest, times(times(copies, step), of_atom(factor)), 1)
+                return divided(kind, recombine(spelled), den)
     return None
 
 
@@ -287,7 +307,7 @@ def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
 _Rules: TypeAlias = list[Callable[[int, Expr, Expr, Prover], Expr | None]]
 _OF_ONE_VARIABLE: Final[_Rules] = [constant_quotient, two_valued]
 _BY_RANGES: Final[_Rules] = [constant_quotient, drop_low_digit, reduce_coefficients, two_valued]
-_BY_DIVISIBILITY: Final[_Rules] = [drop_known_multiple, lower_constant]
+_BY_DIVISIBILITY: Final[_Rules] = [drop_known_multiple, lower_constant, cancel_exact_quotient]
 _OF_OPERATIONS: Final[_Rules] = [lift_remainder, open_remainder, drop_inner_remainder, divide_arms]
 _WITH_ONLY_RANGES: Final[_Rules] = _BY_RANGES + _OF_OPERATIONS
 _ALL: Final[_Rules] = _BY_RANGES + _BY_DIVISIBILITY + _OF_OPERATIONS

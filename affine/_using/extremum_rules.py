@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from affine._deciding.prover import Prover
-from affine._values.arithmetic import add, recombine
+from affine._values.arithmetic import add, floordiv, multiply, recombine
 from affine._values.condition import any_of, nonnegative
-from affine._values.expr import MIN, Atom, Expr, same
+from affine._values.expr import FLOOR, MIN, Atom, Expr, cost_of, same
 from affine._values.extrema import extremum
-from affine._values.polynomial import Sum, coefficient, merge, scale
+from affine._values.polynomial import Sum, coefficient, merge, scale, without
 
 _MAX_PAIRWISE_ARMS: Final = 24
 _MAX_JOINT_ARMS: Final = 6
@@ -51,6 +51,24 @@ def pull_common_terms(kind: int, arms: list[Expr]) -> Expr:
             shared.add_term(atom, coeff)
     common = shared.result()
     return add(common, extremum(kind, [merge(arm, common, -1) for arm in arms]))
+
+
+def share_division(kind: int, arms: list[Expr]) -> Expr | None:
+    """`min(a // d + s, b // d) == min(a + d*s, b) // d`, always, as rounding down keeps order."""
+    divided = [arm for arm in arms if cost_of(arm)]
+    if len(divided) < 2 or divided[0].atoms[-1].kind != FLOOR:
+        return None
+    den = divided[0].atoms[-1].args[1]
+    numerators: list[Expr] = []
+    for arm in arms:
+        if cost_of(arm) == 0:
+            numerators.append(multiply(arm, den))
+            continue
+        last, rest = arm.atoms[-1], without(arm, len(arm.atoms) - 1)
+        if last.kind != FLOOR or arm.coeffs[-1] != 1 or not same(last.args[1], den):
+            return None
+        numerators.append(add(last.args[0], multiply(rest, den)))
+    return floordiv(extremum(kind, numerators), den)
 
 
 def in_terms_of(atom: Atom, other: Atom) -> Expr | None:

@@ -8,7 +8,7 @@ from affine._deciding.prover import Prover
 from affine._deciding.ranges import EVERYTHING
 from affine._using import division_rules, sum_rules
 from affine._using.equality_rules import spellings_by_equalities
-from affine._using.extremum_rules import drop_losing_arms, pull_common_terms
+from affine._using.extremum_rules import drop_losing_arms, pull_common_terms, share_division
 from affine._values.condition import zero_valued
 from affine._values.expr import (
     FLOOR,
@@ -144,6 +144,9 @@ class Simplifier(Rewriter):
         if atom.kind >= MIN:
             arms = drop_losing_arms(atom.kind, list(atom.args), self.prover)
             kept, pulled = extremum(atom.kind, arms), pull_common_terms(atom.kind, arms)
+            shared = share_division(atom.kind, arms) if self.compacting else None
+            if shared is not None and cost_of(shared) < cost_of(pulled):
+                pulled = shared
             return pulled if cost_of(pulled) < cost_of(kept) else self._if_constant(kept)
         num, den = atom.args[0], atom.args[1]
         if self.compacting:

@@ -87,12 +87,19 @@ def hermite(e: Expr, atom: Atom) -> Expr | None:
     return _swap(e, atom, image)
 
 
+def _is_of_polynomial(atom: Atom) -> bool:
+    """Whether a constant divides products here, which it may do exactly whatever the facts."""
+    return not atom.affine and atom.divisor > 0
+
+
 def may_respell(e: Expr, is_box: bool) -> bool:
     """A quick test. With only ranges known, terms that share no variable have nothing to trade."""
     seen, overlap, costly = 0, False, False
     for atom in e.atoms:
         costly = costly or atom.cost > 0
-        overlap = overlap or seen & atom.mask != 0 or atom.kind == PRODUCT
+        overlap = (
+            overlap or seen & atom.mask != 0 or atom.kind == PRODUCT or _is_of_polynomial(atom)
+        )
         seen |= atom.mask
     return costly and (overlap or not is_box)
 
@@ -103,7 +110,12 @@ def respellings(e: Expr, prover: Prover) -> list[Expr]:
     for atom in atoms:
         paired = any(other is not atom and other.mask & atom.mask for other in atoms)
         if atom.kind == FLOOR:
-            if paired or not prover.knowledge.is_box or _shares_terms(e, atom):
+            if (
+                paired
+                or not prover.knowledge.is_box
+                or _shares_terms(e, atom)
+                or _is_of_polynomial(atom)
+            ):
                 found.append(quotient_to_remainder(e, atom))
             if paired:
                 found.append(hermite(e, atom))

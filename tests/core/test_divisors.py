@@ -55,6 +55,9 @@ DIVISIBILITY = [
     ["n mod t == 0", "t mod n == 0"],
     ["n mod t == 0", "(n floordiv t) mod 2 == 1"],
     ["n mod 2 == 0", "m mod n == 0", "(n * t) floordiv n >= 0"],
+    ["n mod t == m mod t"],
+    ["(n floordiv t) * t == n + m"],
+    ["n == m * t", "t mod 2 == 0"],
     ["n mod t == 0 or m == 1"],
 ]
 FORMULAS = [
@@ -65,6 +68,8 @@ FORMULAS = [
     "(n floordiv (t * 2)) * t * 2",
     "((m - n) * n) ceildiv t",
     "min(n * t, m * t) floordiv t",
+    "(n * (m mod n)) mod t",
+    "min(n floordiv t + 1, m floordiv t, 2)",
     "max(n, m * t) ceildiv t",
 ]
 

@@ -65,6 +65,15 @@ IDENTITIES = [
     ("(x floordiv n) * n + (x mod n) floordiv t * t + x mod t", ["n mod t == 0", "n >= 1"], 0),
     ("((h - k) * m) floordiv s - m * ((h - k) floordiv s)", ["(h - k) mod s == 0"], 0),
     ("(n - 1) floordiv (n floordiv t)", ["n mod t == 1", "n >= t"], 0),
+    ("(n * (n + 1)) floordiv 2 * 2", [], 0),
+    ("((x mod t) * (y mod t)) mod t", ["t >= 1"], 1),
+    ("((x mod t) * y) mod t", ["t >= 1"], 1),
+    ("((x mod 8) * y) mod 4", [], 1),
+    ("max(a floordiv t, b floordiv t)", ["t >= 1"], 2),
+    ("min(n ceildiv 4, m ceildiv 4)", [], 2),
+    ("(x - y) mod t", ["x mod t == y mod t"], 0),
+    ("(n * m) mod t", ["(n floordiv t) * t == n"], 0),
+    ("(a * b * c) floordiv ((a * b) floordiv t)", ["(a * b) mod t == 0", "a >= 1", "b >= 1"], 0),
 ]
 
 CLAIMS = [
@@ -90,6 +99,12 @@ CLAIMS = [
     ("(h * w) mod (p * p) == 0", ["h mod p == 0", "w mod p == 0"], True),
     ("(x mod n) mod t == x mod t", ["n mod t == 0", "n >= 1"], True),
     ("(x mod n) mod t == x mod t", ["n >= t", "t >= 1"], False),
+    ("(n * (n + 1)) mod 2 == 0", [], True),
+    ("(x - y) mod t == 0", ["x mod t == y mod t"], True),
+    ("(x mod m) mod s == x mod s", ["m == b * s", "b >= 1", "s >= 1"], True),
+    ("(n * m) mod t == 0", ["n == k * t", "t >= 1"], True),
+    ("(n * (n + 1)) mod 4 == 0", [], False),
+    ("(n * n * n - n) mod 6 == 0", [], True),
 ]
 
 
