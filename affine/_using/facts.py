@@ -17,7 +17,7 @@ from affine._using.context import Context
 from affine._values.condition import (
     ALL,
     Condition,
-    ConditionLike,
+    ConditionArgument,
     as_condition,
     conjuncts,
     exprs_of,
@@ -105,7 +105,7 @@ class Facts:
     false at j = 0, n = 1
     """
 
-    def __init__(self, *conditions: ConditionLike) -> None:
+    def __init__(self, *conditions: ConditionArgument) -> None:
         given = [as_condition(condition) for condition in conditions]
         parts = [part for condition in given for part in conjuncts(condition)]
         joined = [condition for condition in given if condition.kind == ALL]
@@ -133,7 +133,7 @@ class Facts:
                 raise
         return context
 
-    def assume(self, *conditions: ConditionLike) -> Facts:
+    def assume(self, *conditions: ConditionArgument) -> Facts:
         """These facts and the given ones."""
         return Facts(*self.conditions, *conditions) if conditions else self
 
@@ -169,7 +169,7 @@ class Facts:
         is_small = 0 < cost_of(result) and size_of(e) <= _LARGEST_COMPARED and result != e
         return e if is_small and operations_printed(result) > operations_printed(e) else result
 
-    def prove(self, claim: ConditionLike) -> Verdict:
+    def prove(self, claim: ConditionArgument) -> Verdict:
         """Whether the claim holds wherever the facts do."""
         condition = as_condition(claim)
         written = written_exprs(condition)
@@ -202,7 +202,7 @@ class Facts:
         interval = self._current().where_defined([e]).prover.bounds(e)
         return interval.low, interval.high
 
-    def solve(self, condition: ConditionLike, var: Expr | str) -> Condition:
+    def solve(self, condition: ConditionArgument, var: Expr | str) -> Condition:
         """The same condition, said of `var` as plainly as possible.
 
         >>> Facts().solve("(n * 6) mod 8 == 0", "n")

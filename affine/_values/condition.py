@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Final, SupportsIndex, TypeAlias, final
+from typing import Any, Final, Protocol, SupportsIndex, TypeAlias, final
 
 from affine._errors import AffineError, LimitError
 from affine._values.arithmetic import subtract
@@ -75,16 +75,16 @@ class Condition:
         """Replace the given variables, all at once, by expressions."""
         return map_sides(self, substitution_of(mapping).apply)
 
-    def __and__(self, other: ConditionLike) -> Condition:
+    def __and__(self, other: ConditionArgument) -> Condition:
         return junction(ALL, [self, as_condition(other)])
 
-    def __rand__(self, other: ConditionLike) -> Condition:
+    def __rand__(self, other: ConditionArgument) -> Condition:
         return junction(ALL, [as_condition(other), self])
 
-    def __or__(self, other: ConditionLike) -> Condition:
+    def __or__(self, other: ConditionArgument) -> Condition:
         return junction(ANY, [self, as_condition(other)])
 
-    def __ror__(self, other: ConditionLike) -> Condition:
+    def __ror__(self, other: ConditionArgument) -> Condition:
         return junction(ANY, [as_condition(other), self])
 
     def __invert__(self) -> Condition:
@@ -110,6 +110,16 @@ class Condition:
 
 
 ConditionLike: TypeAlias = Condition | str
+
+
+class _Unchecked(Protocol):
+    """Nothing is of this type. Compiled code cannot test for a protocol, so a union with it lets a
+    bool through to be refused with advice, while a type checker still rejects one."""
+
+    def _is_unchecked(self) -> None: ...
+
+
+ConditionArgument: TypeAlias = Condition | str | _Unchecked
 
 TRUE: Final = Condition(ALL, ZERO, (), "", ())
 FALSE: Final = Condition(ANY, ZERO, (), "", ())

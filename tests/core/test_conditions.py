@@ -103,3 +103,10 @@ def test_solve(text, assume, want):
     result = Facts(*assume).solve(text, "n")
     assert result == parse_condition(want), result
     assert_same_values(result, text, assume, range(-9, 50) if "i" not in text.split() else None)
+
+
+def test_a_bare_bool_is_refused_alike_wherever_a_condition_is_taken():
+    facts, bare = Facts(), n % 8 == 0
+    for call in (facts.assume, facts.prove, lambda c: facts.solve(c, n), lambda c: (n > 0) & c):
+        with pytest.raises(AffineError, match=r"eq\(a, b\)"):
+            call(bare)
