@@ -4,11 +4,10 @@
 tensor<{m ceildiv 8}x64x8xf32>
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from affine import stored as _stored
-from inference._mlir.dialects.custom import Operation
-from inference._mlir.program import Report, check, infer
-from inference._mlir.results import Access, Conflict, Forced, FunctionReport, Opaque, ProgramValue
-from inference._pictures import Picture, draw
 from inference._rules import types as _types
 from inference._rules.chain import Inferred
 from inference._rules.classify import (
@@ -44,6 +43,33 @@ from inference._rules.tiling import Slice, Tiling, can_reuse_padding, is_tiled, 
 from inference._rules.type_parser import parse_type
 from inference._rules.types import MemRefType, TensorType
 from inference._rules.views import extract_slice, transpose
+
+if _typing.TYPE_CHECKING:
+    from inference._on_demand import (
+        Access,
+        Conflict,
+        Forced,
+        FunctionReport,
+        Opaque,
+        Operation,
+        Picture,
+        ProgramValue,
+        Report,
+        check,
+        draw,
+        infer,
+    )
+else:
+    # Whole programs and pictures would double the time that the import takes.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'inference' has no attribute {name!r}")
+        return getattr(_importlib.import_module("inference._on_demand"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Access",
@@ -96,5 +122,5 @@ __all__ = [
     "unpack",
 ]
 
-_stored.register_records(__name__, {name: globals()[name] for name in __all__})
+_stored.register_records(__name__, {name: globals().get(name) for name in __all__})
 _stored.register("inference.MemRefType", MemRefType, _types.constructor_fields)

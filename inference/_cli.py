@@ -86,18 +86,12 @@ def _progress() -> Callable[[int, int], None]:
 
 def _run_program(args: argparse.Namespace) -> int:
     assume = [affine.parse_condition(text) for text in args.assume]
-    names, at, rules = (
-        _pairs(args.name, "--name", "arg0_0=batch"),
-        _sizes(args.at),
-        _user_rules(args.rules),
-    )
+    names, at = _pairs(args.name, "--name", "arg0_0=batch"), _sizes(args.at)
+    rules = _user_rules(args.rules)
     load_lean()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    program = (
-        read_program(sys.stdin.buffer.read(), "<stdin>")
-        if args.file == "-"
-        else read_program(Path(args.file))
-    )
+    source = sys.stdin.buffer.read() if args.file == "-" else Path(args.file)
+    program = read_program(source, "<stdin>")
     report = ask(program, args.command == "check", assume, names, at, rules, _progress())
     if args.json:
         print(json.dumps(report.to_json()))
