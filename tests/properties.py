@@ -36,6 +36,9 @@ FACTS = [
     ["n >= 1", "0 <= y < x ceildiv n"],
     ["n == 3", "0 <= y < n"],
     ["x * y >= 1", "min(x, n) >= 0"],
+    ["n >= 1", "x mod n == y mod n"],
+    ["y >= 1", "n mod y == 0", "x mod n == 0"],
+    ["x mod (n * 2) == 1", "y mod 2 == 0"],
 ]
 POINTS = [grid(["n", "x", "y"], SPAN, where) for where in FACTS]
 _KNOWN = [affine.Facts(*conditions) for conditions in FACTS]
@@ -164,7 +167,11 @@ def proves(rng):
 
 
 def _is_linear(assumed):
-    return not any(part in fact for fact in assumed for part in ("mod n", "div n", "* n", "* y"))
+    return not any(
+        part in fact
+        for fact in assumed
+        for part in ("mod n", "mod y", "div n", "* n", "* y", "n *")
+    )
 
 
 def bounds(rng):

@@ -46,12 +46,13 @@ def python_int(value: Any) -> int:
 class Polyhedron:
     """The integer points at which some `>=` and `==` comparisons hold."""
 
-    def __init__(self, dims: dict[Atom, int], points: Any) -> None:
+    def __init__(self, dims: dict[Atom, int], points: Any, budget: int) -> None:
         self.dims = dims
         self.points = points
+        self.budget = budget
 
     @staticmethod
-    def over(atoms: list[Atom]) -> Polyhedron:
+    def over(atoms: list[Atom], budget: int = OPERATIONS_PER_CALL) -> Polyhedron:
         dims = {atom: at for at, atom in enumerate(dict.fromkeys(atoms))}
         if len(dims) > MAX_DIMENSIONS:
             raise OutOfBudgetError(
@@ -59,7 +60,7 @@ class Polyhedron:
             )
         isl = islpy()
         return Polyhedron(
-            dims, isl.BasicSet.universe(isl.Space.set_alloc(thread_context(), 0, len(dims)))
+            dims, isl.BasicSet.universe(isl.Space.set_alloc(thread_context(), 0, len(dims))), budget
         )
 
     def _linear_form(self, e: Expr, local_space: Any) -> Any:
@@ -85,7 +86,7 @@ class Polyhedron:
         while len(pieces) > 1:
             paired = [pieces[i].intersect(pieces[i + 1]) for i in range(0, len(pieces) - 1, 2)]
             pieces = paired + pieces[2 * len(paired) :]
-        return Polyhedron(self.dims, pieces[0])
+        return Polyhedron(self.dims, pieces[0], self.budget)
 
     def _operations(self) -> int:
         # A pivot costs more with each dimension, and far more with each division, as the numbers
@@ -93,7 +94,8 @@ class Polyhedron:
         width = max(len(self.dims), _CHEAP_DIMENSIONS)
         divisions = max(len([atom for atom in self.dims if atom.kind == FLOOR]), _CHEAP_DIVISIONS)
         by_width = OPERATIONS_PER_CALL * _CHEAP_DIMENSIONS**2 // width**2
-        return int(min(by_width, OPERATIONS_PER_CALL * _CHEAP_DIVISIONS**3 // divisions**3))
+        by_divisions = OPERATIONS_PER_CALL * _CHEAP_DIVISIONS**3 // divisions**3
+        return int(min(self.budget, by_width, by_divisions))
 
     def sample(self) -> dict[Atom, int] | None:
         point = within_budget(self.points.sample_point, operations=self._operations())

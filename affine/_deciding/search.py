@@ -34,6 +34,8 @@ from affine._values.traverse import Point, subterms
 _MAX_ATOMS: Final = 400
 _ATOMS_PER_EFFORT: Final = 40
 _SPLIT_DEPTH: Final = 7
+# Lemmas are dense, and isl's numbers grow on them: what it does not settle soon takes it seconds.
+_LEMMA_OPERATIONS: Final = 2000
 _LEMMA_EFFORT: Final = 8  # a node with lemmas counts as this many
 
 
@@ -151,7 +153,15 @@ class Search:
         self._spend(_LEMMA_EFFORT)
         lemmas = product_lemmas(node.rows, self.products)
         atoms = list(node.region.dims) + [a for lemma in lemmas for a in lemma.expr.atoms]
-        return Polyhedron.over(atoms).meet(node.rows + lemmas)
+        return Polyhedron.over(atoms, _LEMMA_OPERATIONS).meet(node.rows + lemmas)
+
+    def _tighter_sample(self, node: _Node, sample: dict[Atom, int]) -> dict[Atom, int] | None:
+        region = self._with_lemmas(node)
+        try:
+            return region.sample()
+        except OutOfBudgetError:
+            self._spend(_LEMMA_EFFORT * _LEMMA_EFFORT)
+            return sample
 
     def _real_point(self, sample: dict[Atom, int]) -> dict[Atom, int] | None:
         values = {atom: value for atom, value in sample.items() if atom.kind == VARIABLE}
@@ -167,7 +177,7 @@ class Search:
             sample = node.region.sample()
             if sample is not None and self.products and node.broken_choice(sample) is None:
                 if self._real_point(sample) is None:
-                    sample = self._with_lemmas(node).sample()
+                    sample = self._tighter_sample(node, sample)
             if sample is None:
                 continue
             point = self._real_point(sample)
