@@ -6,6 +6,7 @@ Each law takes a seeded generator and compares the library with `oracle` by valu
 import argparse
 import pickle
 import random
+import re
 import sys
 import time
 
@@ -95,7 +96,7 @@ def condition(rng, depth, linear=False):
 
 def _defined(text, points):
     """Each point at which every division in the text is defined, with the value there."""
-    strict = text.replace(" and ", " + ").replace(" or ", " + ").replace("not ", "")
+    strict = re.sub(r" (and|or|[<>=!]=?) ", " + ", text).replace("not ", "")  # no short cuts
     for point in points:
         try:
             value(strict, point)

@@ -81,6 +81,15 @@ class Elimination:
                 self.settled[goal] = self._search(goal, depth + 1)
         return self.settled[goal]
 
+    def digit_equalities(self, zero: Expr) -> list[Expr]:
+        """More that is zero: `t*a + b == 0` gives `a == 0` and `b == 0`, provided `-t < b < t`."""
+        for factor in dict.fromkeys([f for atom in zero.atoms for f in atom.factors]):
+            high, low = cofactor(zero, factor)
+            room = shift(of_atom(factor), -1)
+            if self.proves(merge(room, low, -1)) and self.proves(merge(room, low, 1)):
+                return [high, low, *self.digit_equalities(high), *self.digit_equalities(low)]
+        return []
+
     def _search(self, goal: Expr, depth: int) -> bool:
         for atom in goal.atoms:
             for fact in self.knowledge.relations.get(atom, [])[:_RELATIONS_PER_ATOM]:

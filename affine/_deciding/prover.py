@@ -28,6 +28,7 @@ from affine._values.condition import (
     map_exprs,
     negate,
     nonnegative,
+    zero_valued,
 )
 from affine._values.expr import MOD, Atom, Expr, cost_of, depth_of
 from affine._values.polynomial import mirror, scale, shift
@@ -214,6 +215,7 @@ class Prover:
 
     def _search(self, claim: Condition, effort: int) -> dict[Atom, int] | None:
         conditions = self._against(claim)
+        conditions = self._digit_facts(conditions) + conditions
         if len(conditions) > _NEARBY_FACTS:
             try:
                 if self._find(_nearest(conditions, claim), _QUICK_EFFORT) is None:
@@ -221,6 +223,13 @@ class Prover:
             except OutOfBudgetError:
                 pass
         return self._find(conditions, effort)
+
+    def _digit_facts(self, conditions: list[Condition]) -> list[Condition]:
+        zeros = [c.expr for c in conditions if c.kind == ZERO_VALUED and not c.expr.is_affine]
+        if not zeros:
+            return []
+        elimination = Elimination(self.knowledge, self.ranges, self.samples())
+        return [zero_valued(e) for zero in zeros for e in elimination.digit_equalities(zero)]
 
     def _find(self, conditions: list[Condition], effort: int) -> dict[Atom, int] | None:
         try:

@@ -10,7 +10,7 @@ import re
 from typing import Final, final
 
 from affine._errors import LimitError
-from affine._values.arithmetic import add, multiply, recombine
+from affine._values.arithmetic import add, ceildiv, multiply, recombine
 from affine._values.expr import (
     FLOOR,
     MIN,
@@ -202,7 +202,11 @@ def _rounded_up(num: Expr, den: Expr) -> Expr | None:
     if not den.atoms:
         return shift(num, 1 - den.const) if num.const == den.const - 1 else None
     plain = shift(merge(num, den, -1), 1)
-    return plain if len(plain.atoms) < len(num.atoms) else None
+    if len(plain.atoms) >= len(num.atoms):
+        return None
+    # Another numerator may have the same value, but would not read back as the same atom.
+    rebuilt = lone_atom(ceildiv(plain, den))
+    return plain if rebuilt is not None and same(rebuilt.args[0], num) else None
 
 
 def _factor(e: Expr) -> tuple[Expr, Expr, int, Expr] | None:

@@ -87,6 +87,15 @@ def test_follows_mlir_precedence_on_unbounded_integers(text, want):
     assert parse(text) == want
 
 
+@pytest.mark.parametrize(
+    "text", ["(x * 4 + n) floordiv (x * 4 + n * 4)", "(y - x - n ceildiv 6) floordiv (x + n)"]
+)
+def test_a_numerator_that_shares_terms_with_its_divisor_reads_back(text):
+    e = parse(text)
+    assert parse(str(e)) == e
+    assert_same_values(e, text)
+
+
 def test_operators_take_ints_numpy_ints_and_text_on_either_side():
     assert 5 - i == parse("5 - i") != i - 5
     assert np.int64(3) * i + np.int32(1) == parse("i * 3 + 1")

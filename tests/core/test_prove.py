@@ -23,6 +23,16 @@ from affine import AffineError, ContradictionError, Facts, eq, symbols
         ("i * t < n", ["0 <= i < n ceildiv t"]),
         ("x mod n < n", []),
         ("a == b", ["0 <= j < n", "0 <= k < n", "a * n + j == b * n + k"]),
+        (
+            "a == d and b == e",
+            [
+                "0 <= b < m",
+                "0 <= e < m",
+                "0 <= c < n",
+                "0 <= f < n",
+                "(a * m + b) * n + c == (d * m + e) * n + f",
+            ],
+        ),
         ("x * x >= x", []),
         ("a * b >= 1", ["a <= -1", "b <= -1"]),
         ("(x * (x + 1)) mod 2 == 0", ["-20 <= x <= 20"]),
@@ -45,6 +55,7 @@ def test_true_claims_are_proved(claim, assume):
         ("i * t + t <= n", ["0 <= i < n ceildiv t"]),
         ("a * b != 91", ["a >= 2", "b >= 2"]),
         ("a * a + b * b != c * c", ["a >= 1", "b >= 1", "c >= 1"]),
+        ("a == b", ["0 <= j <= n", "0 <= k < n", "a * n + j == b * n + k"]),
         ("False", ["a < b", "b mod 7 == 3"]),
     ],
 )
