@@ -121,7 +121,7 @@ def scaling():
     for work, small in (("operations", 4000), ("terms", 4000), ("facts", 4000), ("churn", 100_000)):
         (time_a, memory_a), (time_b, memory_b) = (
             min(
-                tuple(map(float, python(HERE / "scaling.py", work, size).split())) for _ in range(2)
+                tuple(map(float, python(HERE / "scaling.py", work, size).split())) for _ in range(4)
             )
             for size in (small, small * 10)
         )

@@ -240,6 +240,7 @@ class Substitution(Rewriter):
 
     def __init__(self, images: dict[Atom, Expr]) -> None:
         super().__init__(images)
+        self.last_source = self.last_image = ONE  # the digits of an index share one numerator
         self.mask = 0
         for atom in images:
             self.mask |= atom.mask
@@ -248,7 +249,10 @@ class Substitution(Rewriter):
         if atom.kind == VARIABLE or atom.mask & self.mask == 0:
             return of_atom(atom)
         if atom.divisor:
-            num = self.sum(atom.args[0])
+            if atom.args[0] is not self.last_source:
+                image = self.sum(atom.args[0])
+                self.last_source, self.last_image = atom.args[0], image
+            num = self.last_image
             return (
                 floordiv_by(num, atom.divisor) if atom.kind == FLOOR else mod_by(num, atom.divisor)
             )
