@@ -42,6 +42,7 @@ _C_RESERVED = re.compile(
     r"_[_A-Z].*|u?int\w*_t|linux|unix|i386"
     r"|(U?INT\w*|SIZE|PTRDIFF|SIG_ATOMIC|WCHAR|WINT)_(MIN|MAX|C|WIDTH)"
 )
+_LONGEST_CHECKED_SUM = 1000
 _INT64_MAX = 2**63 - 1
 _LONGEST_REPEATED = 24  # characters; longer operands are bound to a name, so they are written once
 
@@ -149,6 +150,7 @@ class _C(_Emitter):
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts)
         self.values: dict[Expr, None] = {}
+        self.sums: dict[Expr, None] = {}
         self.biased: list[tuple[Expr, Expr]] = []  # x and d of each `x % d + d`
 
     def computes(self, *values: Expr) -> None:
@@ -159,11 +161,8 @@ class _C(_Emitter):
         return super().operation(atom)
 
     def operand(self, e: Expr) -> str:
-        partial = ZERO
-        for atom, coeff in _summands(e):
-            unit = ONE if atom is None else of_atom(atom)
-            partial += unit * coeff
-            self.computes(constant(abs(coeff)), unit * abs(coeff), partial)
+        self.sums[e] = None
+        self.computes(*(constant(abs(coeff)) for _, coeff in _summands(e)))
         return super().operand(e)
 
     def is_safe(self, name: str) -> bool:
@@ -190,6 +189,15 @@ class _C(_Emitter):
 
     def within(self, limit: int) -> Condition:
         """The claim that every value lies in `[-limit - 1, limit]`."""
+        for e in self.sums:
+            # Every partial sum is a value, so the work grows with the square of the length.
+            if len(e.atoms) > _LONGEST_CHECKED_SUM:
+                raise LimitError(f"fits_in takes sums of at most {_LONGEST_CHECKED_SUM:,} terms")
+            partial = ZERO
+            for atom, coeff in _summands(e):
+                unit = ONE if atom is None else of_atom(atom)
+                partial += unit * coeff
+                self.computes(unit * abs(coeff), partial)
         ranges = [c for value in self.values for c in (value >= -limit - 1, value <= limit)]
         return all_of(ranges + [(num < 0) | (num % den + den <= limit) for num, den in self.biased])
 

@@ -9,7 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from affine import Facts, LimitError, maximum, minimum, parse, parse_condition, symbols, total
+from affine import (
+    Facts,
+    LimitError,
+    fits_in,
+    maximum,
+    minimum,
+    parse,
+    parse_condition,
+    symbols,
+    to_c,
+    total,
+)
 
 x, y, n = symbols("x y n")
 MANY = symbols(" ".join(f"v{k}" for k in range(10_000)))
@@ -39,6 +50,7 @@ def nest(e, k):
             "more than 64",
         ),
         (lambda: rounds(60, lambda c, k: (c | (x > k)) & (c | (y > k)), n > 0), "100,000 terms"),
+        (lambda: fits_in(total(MANY), 32), "at most 1,000 terms"),
         (lambda: parse(" " * 10_000_001), "longer than"),
     ],
 )
@@ -71,6 +83,7 @@ def test_the_builtin_sum_of_ten_thousand_terms():
     e = sum(MANY)
     assert e == total(MANY) == parse(str(e))
     assert e.evaluate(dict.fromkeys(MANY, 2)) == 20_000
+    assert to_c(e) == f"({e})"
 
 
 def test_a_proof_with_sixty_minima_ends():
@@ -90,6 +103,7 @@ def test_a_proof_over_too_many_variables_is_unknown():
 def test_dropped_expressions_are_freed():
     script = """
 import sys
+from affine import fits_in, to_c
 from affine import Facts, symbols
 (x,), facts = symbols("x"), Facts("x >= 0")
 peaks = []
