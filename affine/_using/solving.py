@@ -50,7 +50,7 @@ def _intricacy(c: Condition) -> tuple[int, int]:
     return len([atom for atom in subterms(exprs_of(c)) if atom.cost]), len(comparisons(c))
 
 
-def _carrier(e: Expr, variable: Atom) -> tuple[Atom, Expr, Expr] | None:
+def carrier_of(e: Expr, variable: Atom) -> tuple[Atom, Expr, Expr] | None:
     """`(a, k, r)` with `e == a*k + r`, where only the atom `a` mentions the variable."""
     found = {f: None for atom in e.atoms for f in factors_of(atom) if mentions(f, variable)}
     if len(found) != 1:
@@ -67,7 +67,7 @@ def _isolate(c: Condition, variable: Atom, context: Context, depth: int) -> Cond
         return junction(c.kind, [_isolate(part, variable, context, depth) for part in c.parts])
     if c.kind == NONZERO:
         return negate(_isolate(negate(c), variable, context, depth))
-    carrier = _carrier(c.expr, variable)
+    carrier = carrier_of(c.expr, variable)
     if carrier is None or depth > _MAX_DEPTH:
         return c
     atom, weight, rest = carrier

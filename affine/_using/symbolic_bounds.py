@@ -5,6 +5,7 @@ from __future__ import annotations
 from affine._errors import AffineError, ContradictionError
 from affine._using.bisection import least_value
 from affine._using.facts import Facts, FactsLike, as_facts, implies
+from affine._using.solving import carrier_of
 from affine._values.arithmetic import floordiv, mod, total
 from affine._values.condition import exprs_of
 from affine._values.expr import (
@@ -128,20 +129,11 @@ class _Sweep:
         one_way = (step <= 0) | (replace(step, self.var, self.other) >= 0)
         return 0 if implies(self.inside, at_end | other_has_no_step | one_way) else None
 
-    def _carrier(self, e: Expr) -> tuple[Atom, Expr] | None:
-        """The one factor that mentions the variable, with the fixed weight it has in `e`."""
-        found = {f for atom in e.atoms for f in factors_of(atom) if mentions(f, self.var)}
-        if len(found) != 1:
-            return None
-        (atom,) = found
-        weight = cofactor(e, atom)[0]
-        return None if self.depends(weight) else (atom, weight)
-
     def _chain(self, e: Expr) -> list[Expr] | None:
         """The weights on the way down to the variable, if it is reached one monotonic way only."""
         weights = []
-        while (carrier := self._carrier(e)) is not None:
-            atom, weight = carrier
+        while (carrier := carrier_of(e, self.var)) is not None:
+            atom, weight, _ = carrier
             weights.append(weight)
             if atom is self.var:
                 return weights

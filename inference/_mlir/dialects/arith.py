@@ -16,6 +16,7 @@ from affine._values.expr import constant
 from affine._values.polynomial import exact_quotient
 from inference._mlir.dialects.choice import choose, choose_number
 from inference._mlir.dialects.floats import float_constant
+from inference._mlir.dialects.shaped import require_same_shape
 from inference._mlir.reading.records import INDEX_BITS, Value
 from inference._mlir.values import Known, Shaped, in_signed_range
 from inference._mlir.walk import NoFormulaError, Rule, Site
@@ -156,14 +157,7 @@ def elementwise(site: Site) -> Known:
     """On tensors, `arith` and `math` keep the shape that all tensor operands must share."""
     types = [site.type(value) for value in site.operands if value.type.template is not None]
     for other in types[1:]:
-        for dim, (size, first) in enumerate(zip(other.shape, types[0].shape, strict=True)):
-            site.require(
-                size.eq(first),
-                "dim {} has the sizes {} and {}, which must be equal",
-                dim,
-                first,
-                size,
-            )
+        require_same_shape(site, types[0].shape, other.shape)
     return Shaped(types[0]) if types else None
 
 
