@@ -100,6 +100,13 @@ def test_a_proof_over_too_many_variables_is_unknown():
     assert "more than" in chain.prove(MANY[0] < MANY[500]).reason
 
 
+def test_a_box_is_enumerated_only_while_it_is_small():
+    claim = "a * a != b * b * 2"
+    assert all(a * a != b * b * 2 for a in range(1, 61) for b in range(1, 61))
+    assert Facts("1 <= a <= 60", "1 <= b <= 60").prove(claim)
+    assert Facts("1 <= a <= 1000000", "1 <= b <= 1000000").prove(claim).holds is None
+
+
 def test_dropped_expressions_are_freed():
     script = """
 import sys
