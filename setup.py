@@ -15,6 +15,7 @@ COMPILED = [
     "_deciding/[a-z]*.py",
     "_simplifying/conditions.py",
     "_simplifying/context.py",
+    "_simplifying/nearby.py",
     "_simplifying/settling.py",
     "_simplifying/simplifier.py",
     "_simplifying/rules/[a-z]*.py",
@@ -22,12 +23,23 @@ COMPILED = [
 ]
 RUNTIME = "compiling/runtime.h"
 
+# The core is one C file, so that calls are inlined. This has the linker compile it on all cores.
+IN_PARALLEL = ["-flto=auto"]
+# These passes of GCC take much of its time, and find little in code that calls Python at each step.
+SKIPPED_PASSES = [
+    f"-fno-{name}"
+    for name in "gcse tree-pre code-hoisting schedule-insns2 tree-vectorize tree-tail-merge".split()
+]
+# pip also runs this file only to read the package's metadata.
+IS_BUILDING = not {"egg_info", "dist_info", "sdist"}.intersection(sys.argv)
 
-def can_compile() -> bool:
+
+def can_compile(flags: list[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probe.c")
         source.write_text("#include <Python.h>\nPyObject *PyInit_probe(void) { return NULL; }\n")
-        probe = Distribution({"ext_modules": [Extension("probe", [str(source)])]})
+        module = Extension("probe", [str(source)], extra_compile_args=flags, extra_link_args=flags)
+        probe = Distribution({"ext_modules": [module]})
         command = probe.get_command_obj("build_ext")
         command.build_lib = command.build_temp = folder
         try:
@@ -38,7 +50,7 @@ def can_compile() -> bool:
 
 
 def compiled_core() -> list[Extension]:
-    if os.environ.get("AFFINE_PURE") == "1" or not can_compile():
+    if os.environ.get("AFFINE_PURE") == "1" or not can_compile([]):
         print(
             "affine-shapes: installing as pure Python, without the compiled core", file=sys.stderr
         )
@@ -60,15 +72,22 @@ def compiled_core() -> list[Extension]:
     direct_calls = [] if os.name == "nt" else ["-fvisibility=hidden"]
     direct_calls += ["-fno-plt"] if sys.platform == "linux" else []
     core.extra_compile_args = [*core.extra_compile_args, *force_include, *direct_calls]
+    offered = [] if os.name == "nt" else [IN_PARALLEL, SKIPPED_PASSES]
+    for flags in filter(can_compile, offered):
+        core.extra_compile_args += flags
+        core.extra_link_args = [*core.extra_link_args, *flags]
     core.depends.append(RUNTIME)
     for c_file in map(Path, core.sources):
         c_file.write_text(with_docstrings(c_file.read_text(), docstrings(sources)))
     return compiled
 
 
-extensions = compiled_core()
+extensions = compiled_core() if IS_BUILDING else []
 # Each kind of build has its own folder, so a pure one never picks up compiled leftovers.
 setup(
     ext_modules=extensions,
-    options={"build": {"build_base": f"build/{'compiled' if extensions else 'pure'}"}},
+    options={
+        "build": {"build_base": f"build/{'compiled' if extensions else 'pure'}"},
+        "build_ext": {"parallel": os.cpu_count()},
+    },
 )

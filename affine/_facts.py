@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Final, SupportsIndex, TypeAlias, cast, final, overload
 
+from affine._deciding.advice import advice
+from affine._deciding.budgets import FULL, QUICK
 from affine._deciding.counterexamples import Refutation
-from affine._deciding.effort import FULL, QUICK
 from affine._deciding.guards import further_claims
 from affine._deciding.knowledge import flattened, is_positive
 from affine._deciding.optimum import bounds
 from affine._deciding.premises import NO_PREMISES, Premises
 from affine._deciding.prover import Prover
+from affine._deciding.tiers import refutation
 from affine._deciding.verdict import Verdict as Verdict
 from affine._deciding.verdict import refuted_by
 from affine._errors import AffineError, ContradictionError, LimitError
@@ -19,6 +21,7 @@ from affine._isl.context import OutOfBudgetError
 from affine._simplifying import solving
 from affine._simplifying.conditions import simplify_condition
 from affine._simplifying.context import Context
+from affine._simplifying.nearby import implied_nearby, simplified_nearby
 from affine._simplifying.settling import settled
 from affine._values.condition import (
     ALL,
@@ -31,6 +34,7 @@ from affine._values.condition import (
     exprs_of,
     is_false,
     is_true,
+    junction,
     negate,
     remembering,
     written_exprs,
@@ -38,7 +42,7 @@ from affine._values.condition import (
 from affine._values.condition_text import as_written
 from affine._values.condition_walks import divisors_of, was_written_with_divisor
 from affine._values.expr import (
-    FLOOR,
+    PRODUCT,
     Expr,
     ExprLike,
     as_expr,
@@ -85,7 +89,7 @@ def _prints_longer(result: Expr, e: Expr) -> bool:
     """The printer factors products, so fewer operations in the terms can still print as more."""
     if e.is_affine or cost_of(result) == 0 or size_of(e) > _LARGEST_COMPARED or same(result, e):
         return False
-    at_least = len([atom for atom in subterms([e]) if atom.kind >= FLOOR])
+    at_least = len([atom for atom in subterms([e]) if atom.kind > PRODUCT])
     if cost_of(result) <= at_least:
         return False
     printed = operations_printed(result)
@@ -195,6 +199,10 @@ class Facts:
         return self._simplify(as_expr(value))
 
     def _simplify_condition(self, condition: Condition) -> Condition:
+        if self._premises.backlog is not None:
+            nearby = simplified_nearby(condition, self._premises)
+            if nearby is not None:
+                return nearby
         context = self._defining(condition)
         result = simplify_condition(condition, context)
         if (
@@ -228,16 +236,22 @@ class Facts:
         has_divisor = was_written_with_divisor(condition)
         written = written_exprs(condition) if has_divisor else []
         if has_divisor:
-            context = context.where_defined(written)
+            try:
+                context = context.where_defined(written)
+            except AffineError:
+                guarded = self._by_guards(condition)
+                if guarded is None:
+                    raise
+                return guarded
         try:
-            point = context.prover.refutation(condition, FULL, context)
+            point = refutation(context.prover, condition, FULL, context)
         except (OutOfBudgetError, LimitError) as error:
             if not _simplifies_to_true(condition, context):
-                return Verdict(None, None, str(error))
+                return Verdict(None, None, f"{error}; {advice(context.prover, condition)}")
             point = None
         if point is not None:
-            refutation = Refutation(context.prover, self.conditions, condition, point)
-            return refuted_by(refutation) if refutation.is_complete() else _WITHOUT_A_POINT
+            found = Refutation(context.prover, self.conditions, condition, point)
+            return refuted_by(found) if found.is_complete() else _WITHOUT_A_POINT
         for further in self._further_claims(condition):
             # A divisor that cancelled is still taken to be positive, and a point covers all names.
             shown = symbolic_divisors(exprs_of(condition))
@@ -248,6 +262,16 @@ class Facts:
                 return verdict
         return _PROVED
 
+    def _by_guards(self, claim: Condition) -> Verdict | None:
+        """The verdict, if the parts that are sure to be defined decide the whole."""
+        context = self._current()
+        guards = [c for c in claim.parts if not context.doubtful_divisors(written_exprs(c))]
+        if not guards:
+            return None
+        names = [of_atom(variable) for variable in variables_in(written_exprs(claim))]
+        verdict = self.prove(remembering(junction(claim.kind, guards), names))
+        return verdict if verdict.holds is (claim.kind != ALL) else None
+
     def _further_claims(self, claim: Condition) -> list[Condition]:
         doubtful = self._current().doubtful_divisors(exprs_of(claim)) if claim.parts else []
         return further_claims(claim, doubtful) if doubtful else []
@@ -255,6 +279,10 @@ class Facts:
     def implies(self, claim: ConditionArgument) -> bool:
         """Whether a small effort proves the claim. False means only that it does not."""
         condition = as_condition(claim)
+        if self._premises.backlog is not None:
+            nearby = implied_nearby(condition, self._premises)
+            if nearby is not None:
+                return nearby
         if not self._current().proves(condition, QUICK):
             return False
         for further in self._further_claims(condition):
@@ -298,6 +326,12 @@ FactsArgument: TypeAlias = ConditionArgument | Facts | Iterable[Facts | Conditio
 FactsLike: TypeAlias = Facts | Condition | str | Iterable[Condition | str] | None
 
 NO_FACTS: Final = Facts()
+
+
+def decides(facts: Facts, claim: Condition) -> bool | None:
+    """Whether the claim always holds, or None if a small effort does not tell. The facts must
+    prove its divisors positive."""
+    return facts._current().prover.decides(claim)
 
 
 def as_facts(value: object) -> Facts:

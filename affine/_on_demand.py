@@ -9,26 +9,32 @@ from affine._layouts.strides import Strided, find_strides
 from affine._loops.counting.count import count_iterations
 from affine._loops.ordering.dependences import (
     Dependence,
-    Footprint,
     find_dependences,
     keeps_dependences,
 )
 from affine._loops.ordering.reorder import ReorderedNest, reorder_nest
+from affine._loops.ordering.scheduling import Order, find_order
+from affine._loops.splitting import split_loop
+from affine._loops.statements import Footprint, LoopStatement
 
 __all__ = [
     "Code",
     "Dependence",
     "Footprint",
     "Instruction",
+    "LoopStatement",
+    "Order",
     "ReorderedNest",
     "Statements",
     "Strided",
     "count_iterations",
     "find_dependences",
+    "find_order",
     "find_strides",
     "fits_in",
     "keeps_dependences",
     "reorder_nest",
+    "split_loop",
     "to_c",
     "to_code",
     "to_python",

@@ -32,6 +32,13 @@ _LARGE = 1000
 _Renaming = Callable[[str], str]
 _OUTGOING: list[_Renaming] = []
 _INCOMING: list[_Renaming] = []
+_Migration = Callable[[dict[str, Any]], dict[str, Any]]
+_MIGRATIONS: dict[str, _Migration] = {}
+
+
+def register_migration(kind: str, migrate: _Migration) -> None:
+    """How to restate stored fields that the constructor of this kind no longer takes."""
+    _MIGRATIONS[kind] = migrate
 
 
 def register_local_names(outgoing: _Renaming, incoming: _Renaming) -> None:
@@ -75,7 +82,7 @@ def load(version: int, kind: str, fields: dict[str, Any]) -> Any:
         or name not in importlib.import_module(package).__all__
     ):
         raise AffineError(f"this pickle holds a {kind}, which this release does not have")
-    return getattr(importlib.import_module(package), name)(**fields)
+    return getattr(importlib.import_module(package), name)(**_MIGRATIONS.get(kind, dict)(fields))
 
 
 def _as_text(value: Expr | Condition) -> dict[str, Any]:

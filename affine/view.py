@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, cast, overload
 
+from affine._values.bitwise import bit_by_bit, bits_of, operands_of, xor_of
 from affine._values.condition import ALL, Condition, all_of, any_of, as_condition, compare_freely
 from affine._values.condition_text import canonical_sides
 from affine._values.expr import (
@@ -21,6 +22,7 @@ from affine._values.expr import (
     ONE,
     PRODUCT,
     VARIABLE,
+    XOR,
     Expr,
     as_expr,
     lone_atom,
@@ -44,6 +46,7 @@ __all__ = [
     "Product",
     "Sum",
     "Var",
+    "Xor",
     "build",
     "linear_parts",
     "rewrite",
@@ -115,6 +118,22 @@ class Max:
     operands: tuple[Expr, ...]
 
 
+@dataclass(frozen=True)
+class Xor:
+    """The exclusive or of the lowest `bits` bits of two or more `operands`."""
+
+    operands: tuple[Expr, ...]
+    bits: int
+
+    def bit_by_bit(self) -> Expr:
+        """The same value in quotients and remainders, for a reader that has no such operation.
+
+        >>> view(parse("xor(i, j, 2)")).bit_by_bit()
+        ((i floordiv 2 + j floordiv 2) mod 2) * 2 + (i + j) mod 2
+        """
+        return bit_by_bit([as_expr(operand) for operand in self.operands], self.bits)
+
+
 _Relation: TypeAlias = Literal["<", "<=", "==", "!="]
 
 
@@ -144,7 +163,7 @@ class Or:
     parts: tuple[Condition, ...]
 
 
-ExprNode: TypeAlias = Const | Var | Sum | Product | FloorDiv | Mod | Min | Max
+ExprNode: TypeAlias = Const | Var | Sum | Product | FloorDiv | Mod | Min | Max | Xor
 ConditionNode: TypeAlias = Compare | And | Or
 Node: TypeAlias = ExprNode | ConditionNode
 
@@ -183,6 +202,8 @@ def _expr_node(e: Expr) -> ExprNode:
         return Product(tuple(map(of_atom, atom.factors)))
     if atom.kind in (FLOOR, MOD):
         return FloorDiv(*atom.args) if atom.kind == FLOOR else Mod(*atom.args)
+    if atom.kind == XOR:
+        return Xor(tuple(operands_of(atom)), bits_of(atom))
     return Min(atom.args) if atom.kind == MIN else Max(atom.args)
 
 
@@ -216,6 +237,8 @@ def build(node: Node) -> Expr | Condition:
             return minimum(*operands)
         case Max(operands):
             return maximum(*operands)
+        case Xor(operands, bits):
+            return xor_of([as_expr(operand) for operand in operands], bits)
         case Compare(left, relation, right):
             return compare_freely(as_expr(left), relation, as_expr(right))
         case And(parts):
@@ -231,7 +254,7 @@ def _operands(node: Node) -> tuple[Expr | Condition, ...]:
             return tuple([term for term, _ in terms])
         case FloorDiv(left, right) | Mod(left, right) | Compare(left, _, right):
             return left, right
-        case Product(operands) | Min(operands) | Max(operands):
+        case Product(operands) | Min(operands) | Max(operands) | Xor(operands):
             return operands
         case And(parts) | Or(parts):
             return parts
@@ -246,6 +269,8 @@ def _with_operands(node: Node, operands: tuple[Any, ...]) -> Node:
             return type(node)(*operands)
         case Compare(_, relation, _):
             return Compare(operands[0], relation, operands[1])
+        case Xor(_, bits):
+            return Xor(operands, bits)
         case Const() | Var():
             return node
     return type(node)(operands)

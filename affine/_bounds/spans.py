@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from affine._bounds.bisection import least_value
+from affine._bounds.ranged import facts_free_of
 from affine._errors import AffineError, ContradictionError
 from affine._facts import Facts, FactsLike, as_facts
 from affine._simplifying.solving import carrier_of
@@ -14,6 +15,7 @@ from affine._values.expr import (
     MOD,
     ONE,
     PRODUCT,
+    XOR,
     ZERO,
     Atom,
     Expr,
@@ -135,7 +137,7 @@ class _Sweep:
                 return weights
             moving = [arg for arg in atom.args if self.depends(arg)]
             if (
-                atom.kind == MOD
+                atom.kind in (MOD, XOR)
                 or len(moving) > 1
                 or (atom.kind == FLOOR and moving[0] is not atom.args[0])
             ):
@@ -215,6 +217,10 @@ class _Sweep:
                     self.outside.simplify(maximum(*corners)),
                 )
             return product
+        if atom.kind == XOR:
+            least_value, most = self.inside.bounds(of_atom(atom))
+            assert least_value is not None and most is not None, "its bits bound it"
+            return constant(least_value), constant(most)
         spans = [self.span(arg) for arg in atom.args]
         if atom.kind >= MIN:
             lows, highs = zip(*spans, strict=True)
@@ -249,22 +255,33 @@ def span_over(e: Expr, var: Expr | str, lower: Expr, upper: Expr, facts: Facts) 
     return sweep.span(sweep.inside.simplify(e))
 
 
+def _span_given(
+    e: ExprLike, var: Expr | str, lower: ExprLike, upper: ExprLike, facts: FactsLike
+) -> _Span:
+    first, last, moving = as_expr(lower), as_expr(upper), as_expr(var)
+    known = as_facts(facts)
+    if moving.variables.isdisjoint(first.variables | last.variables):
+        inside = (first <= moving) & (moving <= last)
+        known = facts_free_of(moving.variables, known, lambda outside: outside.assume(inside))
+    return span_over(as_expr(e), var, first, last, known)
+
+
 def subst_with_min(
     e: ExprLike, var: Expr | str, lower: ExprLike, upper: ExprLike, *, facts: FactsLike = None
 ) -> Expr:
     """A lower bound of `e` for `lower <= var <= upper`, free of `var`.
 
     It is the least value if `e` is monotonic in `var`, or if all else is constant. The range
-    is taken not to be empty, and facts about `var` itself do not narrow it.
+    is taken not to be empty, and a fact that would narrow it is refused.
 
     >>> subst_with_min("n - i * 2", "i", 0, "k")
     n - k * 2
     """
-    return span_over(as_expr(e), var, as_expr(lower), as_expr(upper), as_facts(facts))[0]
+    return _span_given(e, var, lower, upper, facts)[0]
 
 
 def subst_with_max(
     e: ExprLike, var: Expr | str, lower: ExprLike, upper: ExprLike, *, facts: FactsLike = None
 ) -> Expr:
     """An upper bound of `e` for `lower <= var <= upper`; the mirror of `subst_with_min`."""
-    return span_over(as_expr(e), var, as_expr(lower), as_expr(upper), as_facts(facts))[1]
+    return _span_given(e, var, lower, upper, facts)[1]

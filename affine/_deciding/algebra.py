@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
-from affine._deciding.divisibility import WithoutKnownMultiples, is_always_multiple
+from affine._deciding.divisibility import (
+    WithoutKnownMultiples,
+    is_always_multiple,
+    with_exact_factors,
+)
 from affine._deciding.elimination import Elimination
 from affine._deciding.ranges import Ranges
 from affine._deciding.samples import Samples
@@ -20,13 +22,12 @@ from affine._values.condition import (
     compare_conditions,
     is_true,
     negate,
+    with_expr,
 )
 from affine._values.condition_walks import map_exprs
 from affine._values.expr import MOD, Expr, cost_of, divides, same_atoms
 from affine._values.polynomial import merge, mirror, scale, shift
 from affine._values.traverse import WithoutRemainders
-
-_COSTLIEST_IN_A_BOX: Final = 3  # past this, isl is faster on a quasi-affine claim
 
 
 def unproved(claim: Condition, ranges: Ranges, samples: Samples, steps: int) -> Condition:
@@ -50,11 +51,11 @@ def _holds(claim: Condition, ranges: Ranges, samples: Samples, steps: int) -> bo
             reduce = WithoutKnownMultiples(knowledge, ranges)
             if ranges.truth(map_exprs(claim, reduce.apply)):
                 return True
+            if not e.is_affine and ranges.truth(with_expr(claim, with_exact_factors(e, knowledge))):
+                return True
         if claim.kind == ZERO_VALUED and cost_of(e):
             if is_true(map_exprs(claim, WithoutRemainders({}).apply)) or _by_residues(e):
                 return True
-        if knowledge.is_box and e.is_affine and cost_of(e) > _COSTLIEST_IN_A_BOX:
-            return ranges.truth(claim) is True
         elimination = Elimination(ranges, samples, steps)
         if claim.kind == NONNEGATIVE:
             return elimination.proves(e)

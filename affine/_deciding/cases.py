@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
+from affine._deciding.budgets import FEW_FLAGS
 from affine._deciding.consistency import extension
 from affine._deciding.knowledge import NOTHING, Knowledge, flattened, positive_divisors
-from affine._deciding.ranges import Ranges
+from affine._deciding.ranges import Interval, Ranges
 from affine._values.condition import Condition, exprs_of, zero_valued
 from affine._values.condition_walks import map_exprs
-from affine._values.expr import MIN, Atom, Expr, constant, of_atom
+from affine._values.expr import FLOOR, MIN, MOD, Atom, Expr, constant, of_atom
 from affine._values.polynomial import shift
 from affine._values.traverse import Substitution, subterms
-
-_FEW_FLAGS: Final = 2  # isl branches on these faster, unless one is in a product
 
 
 @final
@@ -25,19 +24,27 @@ class Case:
         self.claim = claim
 
 
-def _is_flag(atom: Atom, ranges: Ranges) -> bool:
+def _has_few_values(atom: Atom, ranges: Ranges, most: int) -> bool:
     interval = ranges.atom_interval(atom)
     low = interval.low
-    return low is not None and interval.at_most(low + 1) and not interval.at_most(low)
+    return low is not None and interval.at_most(low + most - 1) and not interval.at_most(low)
 
 
-def flag_of(conditions: list[Condition], ranges: Ranges) -> Atom | None:
-    """The flag that is worth splitting on first: one with no other inside it."""
+def flag_of(conditions: list[Condition], ranges: Ranges, most: int) -> Atom | None:
+    """The flag that is worth splitting on first: one with no other inside it.
+
+    A factor or a divisor counts as one with up to `most` values, since each makes it a constant.
+    """
     atoms = subterms([e for c in conditions for e in exprs_of(c)])
     factors = {factor: None for atom in atoms for factor in atom.factors}
-    flags = [a for a in atoms if (a.kind >= MIN or a in factors) and _is_flag(a, ranges)]
-    if len(flags) > _FEW_FLAGS or any(flag in factors for flag in flags):
+    flags = [a for a in atoms if (a.kind >= MIN or a in factors) and _has_few_values(a, ranges, 2)]
+    if len(flags) > FEW_FLAGS or any(flag in factors for flag in flags):
         return flags[0]
+    if most > 2:
+        divisors = [a for atom in atoms if atom.kind in (FLOOR, MOD) for a in atom.args[1].atoms]
+        for atom in atoms:
+            if (atom in factors or atom in divisors) and _has_few_values(atom, ranges, most):
+                return atom
     return None
 
 
@@ -52,15 +59,15 @@ def without_constants(claim: Condition, ranges: Ranges) -> Condition:
 
 
 def split(
-    knowledge: Knowledge, claim: Condition, variables: list[Atom], flag: Atom, low: int
+    knowledge: Knowledge, claim: Condition, variables: list[Atom], flag: Atom, ends: Interval
 ) -> list[Case]:
-    """The cases in which the flag is `low` and `low + 1`, less those that clash with the facts.
+    """A case for each value of the flag within its `ends`, less those that clash with the facts.
 
     They keep all the facts on `variables`, so that a point of one case is a point of the whole.
     """
     facts = knowledge.connected(variables)
     cases: list[Case] = []
-    for value in (low, low + 1):
+    for value in range(ends.low or 0, (ends.high or 0) + 1):
         change = Substitution({flag: constant(value)})
         stated = [map_exprs(c, change.apply) for c in facts]
         stated.append(zero_valued(shift(of_atom(flag), -value)))

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from mypy_extensions import mypyc_attr
 
+from affine._deciding.backlog import users_of
+from affine._deciding.budgets import FEW_FACTS, TRIALS_PER_SAMPLE
 from affine._deciding.digest import Digest, with_plain_bounds
 from affine._deciding.ranges import Interval, Ranges, bounding
 from affine._deciding.witness import Trials
 from affine._values.condition import Condition, compare_conditions, in_order, place_among
 from affine._values.expr import Atom
 from affine._values.order import sort_atoms
-
-_TRIALS_PER_SAMPLE: Final = 5
-_FEW_FACTS: Final = 12
 
 
 @final
@@ -38,11 +37,18 @@ class Component:
         self._needed: list[Condition] | None = None
         self._conditions: list[Condition] | None = None
         self._trials: Trials | None = None
+        self._users: dict[Atom, list[Condition]] | None = None
         self._samples: dict[int, dict[Atom, int]] = {}
 
     def states(self, c: Condition) -> bool:
         at = place_among(c, self.facts)
         return at > 0 and compare_conditions(self.facts[at - 1], c) == 0
+
+    def users(self) -> dict[Atom, list[Condition]]:
+        users = self._users
+        if users is None:
+            users = self._users = users_of(self.facts)
+        return users
 
     def trials(self, facts: list[Condition]) -> Trials:
         return Trials(
@@ -51,7 +57,7 @@ class Component:
 
     def needed(self) -> list[Condition]:
         """The facts, less those that the ranges of the variables imply. Most guards are such."""
-        if len(self.facts) <= _FEW_FACTS:
+        if len(self.facts) <= FEW_FACTS:
             return self.facts
         needed = self._needed
         if needed is None:
@@ -63,9 +69,9 @@ class Component:
         """Conditions that say all that it does, ranges included."""
         conditions = self._conditions
         if conditions is None:
-            known = self.box if len(self.facts) <= _FEW_FACTS else self.digest.bounds
+            known = self.box if len(self.facts) <= FEW_FACTS else self.digest.bounds
             ends = [c for v in self.variables for c in bounding(v, known[v])]
-            conditions = self._conditions = ends + self.needed()
+            conditions = self._conditions = ends + self.digest.exact + self.needed()
         return conditions
 
     def sample(self, number: int) -> dict[Atom, int] | None:
@@ -77,6 +83,6 @@ class Component:
             trials = self._trials
             if trials is None:
                 trials = self._trials = self.trials(self.needed())
-            found = trials.find(number * _TRIALS_PER_SAMPLE, _TRIALS_PER_SAMPLE)
+            found = trials.find(number * TRIALS_PER_SAMPLE, TRIALS_PER_SAMPLE)
             found = self._samples[number] = self.witness if found is None else found
         return found

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, TypeVar
+from typing import TypeVar
 
+from affine._deciding.budgets import WITNESS_CASES, WITNESS_TRIALS
 from affine._deciding.component import Component
-from affine._deciding.effort import FULL
 from affine._deciding.knowledge import NOTHING, Knowledge, flattened, positive_divisors
 from affine._deciding.ranges import Ranges
 from affine._deciding.search import Search
@@ -14,14 +14,12 @@ from affine._errors import ContradictionError, LimitError
 from affine._isl.context import OutOfBudgetError
 from affine._values.condition import Condition, in_order, is_true
 
-_TRIALS: Final = 12
-_CASES: Final = FULL.cases // 4
 _Item = TypeVar("_Item")
 
 
 def _is_witnessed(component: Component, cases: int) -> bool | None:
     """Looks for a point of a new component. False if it has none, and None if that stays open."""
-    point = component.trials(component.facts).find(0, 1 + _TRIALS)
+    point = component.trials(component.facts).find(0, 1 + WITNESS_TRIALS)
     if point is None:
         if not cases:
             return None
@@ -38,13 +36,15 @@ def _is_witnessed(component: Component, cases: int) -> bool | None:
     return True
 
 
-def extension(earlier: Knowledge, parts: list[Condition], cases: int = _CASES) -> Knowledge | None:
+def extension(
+    earlier: Knowledge, parts: list[Condition], cases: int = WITNESS_CASES
+) -> Knowledge | None:
     """`earlier` with more conjuncts, or None if they are shown to clash. isl may use `cases`."""
     knowledge = earlier.extended(parts)
     return knowledge if knowledge is not None and has_points(knowledge, earlier, cases) else None
 
 
-def has_points(new: Knowledge, earlier: Knowledge, cases: int = _CASES) -> bool:
+def has_points(new: Knowledge, earlier: Knowledge, cases: int = WITNESS_CASES) -> bool:
     """Gives witnesses to the components that `earlier` lacks. False if one has no point."""
     if new.unwitnessed is earlier.unwitnessed:
         return True

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
-from affine._deciding.effort import QUICK
+from affine._deciding.budgets import QUICK, SMALL_VALUE, TINY_VALUE
 from affine._deciding.prover import Prover
 from affine._deciding.ranges import EVERYTHING, Interval, bounding
 from affine._deciding.witness import Trials, shrunk
@@ -15,9 +15,6 @@ from affine._values.expr import Atom
 from affine._values.order import sort_atoms
 from affine._values.traverse import Point, variables_in
 
-_TINY: Final = 5
-_SMALL: Final = 16
-
 
 def _reach(point: dict[Atom, int]) -> int:
     return max([abs(value) for value in point.values()], default=0)
@@ -26,9 +23,9 @@ def _reach(point: dict[Atom, int]) -> int:
 def _smallest(prover: Prover, trials: Trials, point: dict[Atom, int]) -> dict[Atom, int]:
     conditions = trials.conditions
     point = shrunk(conditions, point)
-    if _reach(point) > _TINY and not all(is_affine(c) for c in conditions):
+    if _reach(point) > TINY_VALUE and not all(is_affine(c) for c in conditions):
         point = min(point, shrunk(conditions, trials.near_origin() or point), key=_reach)
-    radius = _SMALL
+    radius = SMALL_VALUE
     while radius * 2 < _reach(point) and radius < 1 << 16:
         near = [c for v in point for c in bounding(v, Interval(-radius, radius))]
         try:
@@ -37,7 +34,7 @@ def _smallest(prover: Prover, trials: Trials, point: dict[Atom, int]) -> dict[At
             break
         if closer is not None:
             return shrunk(conditions, closer)
-        radius *= _SMALL
+        radius *= SMALL_VALUE
     return point
 
 

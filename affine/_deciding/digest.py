@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from mypy_extensions import mypyc_attr
 
+from affine._deciding.budgets import (
+    LARGEST_FACTORED,
+    LONGEST_CONGRUENCE,
+    LONGEST_PROPAGATED,
+    PROPAGATION_ROUNDS,
+    UNWRAP_DEPTH,
+)
+from affine._deciding.exactness import exact_divisions, has_product_of_quotient
 from affine._deciding.ranges import EVERYTHING, Interval, Ranges, stated_interval
 from affine._values.arithmetic import add, multiply
 from affine._values.condition import NONNEGATIVE, NONZERO, ZERO_VALUED, Condition, nonnegative
@@ -37,13 +45,6 @@ from affine._values.polynomial import (
     without,
 )
 
-_PROPAGATION_ROUNDS: Final = 4
-_UNWRAP_DEPTH: Final = 6
-_LONGEST_PROPAGATED: Final = 32
-_LONGEST_CONGRUENCE: Final = 4
-# A limit such as `b * s < 2**31` would give each factor a bound that only makes numbers large.
-_LARGEST_FACTORED: Final = 1 << 24
-
 
 def unwrapped(e: Expr) -> list[Expr]:
     """Expressions that are all non-negative exactly when `e` is, with one operation undone.
@@ -73,7 +74,7 @@ def with_plain_bounds(conditions: list[Condition]) -> list[Condition]:
     """Equivalent conditions, in which trials can see more of the room that a variable has."""
     found: list[Condition] = []
     for c in conditions:
-        is_wrapped = c.kind <= ZERO_VALUED and 0 < cost_of(c.expr) <= _UNWRAP_DEPTH
+        is_wrapped = c.kind <= ZERO_VALUED and 0 < cost_of(c.expr) <= UNWRAP_DEPTH
         parts = unwrapped(c.expr) if is_wrapped and not divides(c.expr) else None
         if parts and c.kind == ZERO_VALUED:
             parts.append(scale(c.expr, -1))
@@ -93,7 +94,7 @@ def stated_multiples(zero: Expr) -> list[tuple[Expr, Expr]]:
     found: list[tuple[Expr, Expr]] = []
     if len(zero.atoms) == 1 and zero.atoms[0].kind == MOD:
         found.append((shift(zero.atoms[0].args[0], zero.const), zero.atoms[0].args[1]))
-    elif not zero.is_affine and len(zero.atoms) <= _LONGEST_CONGRUENCE:
+    elif not zero.is_affine and len(zero.atoms) <= LONGEST_CONGRUENCE:
         factors = [f for atom in zero.atoms for f in factors_of(atom) if not f.divisor]
         for divisor in dict.fromkeys([f.args[1] for f in factors if f.kind in (FLOOR, MOD)]):
             rest = zero
@@ -129,6 +130,8 @@ class Digest:
         self.relations: dict[Atom, list[Expr]] = {}  # non-negative sums, under each of their atoms
         self.multiples: list[tuple[Expr, Expr]] = []  # (x, d) where d divides x
         self.zeros: list[Expr] = []
+        self.exact: list[Condition] = []  # remainders that equations of products fix
+        self.remainders: list[Atom] = []  # those that are terms of `relations`
         self.limited: list[Atom] = []  # products that some fact bounds from above
         self.is_empty = False  # whether some atom is left with no value
         self._sums: list[Expr] = []
@@ -139,13 +142,27 @@ class Digest:
             if c.kind == NONNEGATIVE:
                 self._learn(c.expr, 0)
             elif c.kind == ZERO_VALUED:
-                self.zeros.append(c.expr)
-                self._learn(c.expr, 0)
-                self._learn(scale(c.expr, -1), 0)
-                self._learn_divisibility(c.expr)
+                self._learn_zero(c.expr)
             elif c.kind == NONZERO and len(c.expr.atoms) == 1:
                 self._nonzero.append(c.expr)
         self._propagate()
+        if self.zeros and not self.is_empty:
+            self._learn_exactness()
+
+    def _learn_exactness(self) -> None:
+        zeros = [zero for zero in self.zeros if has_product_of_quotient(zero)]
+        if zeros:
+            self.exact = exact_divisions(zeros, Ranges(self.bounds, self.residues))
+            for c in self.exact:
+                self._learn_zero(c.expr)
+            if self.exact:
+                self._propagate()
+
+    def _learn_zero(self, e: Expr) -> None:
+        self.zeros.append(e)
+        self._learn(e, 0)
+        self._learn(scale(e, -1), 0)
+        self._learn_divisibility(e)
 
     def _learn(self, e: Expr, depth: int) -> None:
         if not e.atoms:
@@ -158,10 +175,12 @@ class Digest:
             self._narrow(e.atoms[0], stated_interval(e, False))
         else:
             for atom in e.atoms:
+                if atom.kind == MOD and atom not in self.relations:
+                    self.remainders.append(atom)
                 self.relations.setdefault(atom, []).append(e)
-            if len(e.atoms) <= _LONGEST_PROPAGATED:
+            if len(e.atoms) <= LONGEST_PROPAGATED:
                 self._sums.append(e)
-        if depth < _UNWRAP_DEPTH and e.atoms[-1].kind >= FLOOR:
+        if depth < UNWRAP_DEPTH and e.atoms[-1].kind >= FLOOR:
             for consequence in unwrapped(e):
                 self._learn(consequence, depth + 1)
 
@@ -196,7 +215,7 @@ class Digest:
                 self._learn_residue(
                     multiple.atoms[0], multiple.coeffs[0], multiple.const, divisor.const
                 )
-        if 1 < len(e.atoms) <= _LONGEST_PROPAGATED:
+        if 1 < len(e.atoms) <= LONGEST_PROPAGATED:
             for at in range(len(e.atoms)):
                 self._learn_residue(e.atoms[at], e.coeffs[at], e.const, content(without(e, at)))
 
@@ -215,7 +234,7 @@ class Digest:
             self.residues[atom] = (old_modulus * extra, old_residue + old_modulus * steps)
 
     def _propagate(self) -> None:
-        for _ in range(_PROPAGATION_ROUNDS):
+        for _ in range(PROPAGATION_ROUNDS):
             self._changed = False
             ranges = Ranges(self.bounds, self.residues)
             for e in self._sums:
@@ -276,7 +295,7 @@ class Digest:
                     signed.append(factor)
             if len(signed) == 1:
                 self._tighten(signed[0], Interval(1, None), ranges)
-        if known.high is None or not 0 <= known.high <= _LARGEST_FACTORED:
+        if known.high is None or not 0 <= known.high <= LARGEST_FACTORED:
             return
         for factor in product.factors:
             power, rest = 0, 1

@@ -7,12 +7,13 @@ a non-negative product from the goal, so success is a proof. Failure means nothi
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
+from affine._deciding.budgets import ELIMINATION_DEPTH, LONGEST_GOAL, RELATIONS_PER_ATOM
 from affine._deciding.ranges import Ranges, bounding
 from affine._deciding.samples import Samples
 from affine._values.arithmetic import floordiv
-from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, ZERO, Atom, Expr, of_atom, same
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, ZERO, Atom, Expr, constant, of_atom, same
 from affine._values.polynomial import (
     cancel,
     coefficient,
@@ -29,10 +30,6 @@ from affine._values.polynomial import (
     times,
     without,
 )
-
-_DEPTH: Final = 14
-_LONGEST_GOAL: Final = 64
-_RELATIONS_PER_ATOM: Final = 12
 
 
 def definition(atom: Atom) -> list[Expr]:
@@ -51,6 +48,22 @@ def remainder_gap(atom: Atom) -> Expr:
     """`x - d * (x // d) - x mod d`, which is zero, left uncombined."""
     num, den = atom.args[0], atom.args[1]
     return merge(merge(num, times(den, floordiv(num, den)), -1), of_atom(atom), -1)
+
+
+def _loss(atom: Atom, coeff: int) -> int:
+    """0 if the term can be removed exactly, and otherwise more, the more that may lose."""
+    if atom.kind >= MIN:
+        return 0 if (coeff > 0) == (atom.kind == MIN) else 1
+    return abs(coeff) - 1
+
+
+def _outermost(goal: Expr) -> int:
+    best = 0
+    for at in range(1, len(goal.atoms)):
+        a, b = goal.atoms[at], goal.atoms[best]
+        if (a.depth - b.depth or _loss(b, goal.coeffs[best]) - _loss(a, goal.coeffs[at])) >= 0:
+            best = at
+    return best
 
 
 @final
@@ -73,7 +86,7 @@ class Elimination:
             goal = shift(goal, modulus - 1 - residue) if modulus else goal
         if self.ranges.interval(goal).at_least(0):
             return True
-        if depth > _DEPTH or self.steps <= 0 or len(goal.atoms) > _LONGEST_GOAL:
+        if depth > ELIMINATION_DEPTH or self.steps <= 0 or len(goal.atoms) > LONGEST_GOAL:
             return False
         if goal not in self.settled:
             self.settled[goal] = False  # also ends a cycle of substitutions
@@ -82,18 +95,11 @@ class Elimination:
                 self.settled[goal] = self._search(goal, depth + 1)
         return self.settled[goal]
 
-    def digit_equalities(self, zero: Expr) -> list[Expr]:
-        """More that is zero: `t*a + b == 0` gives `a == 0` and `b == 0`, provided `-t < b < t`."""
-        for factor in dict.fromkeys([f for atom in zero.atoms for f in atom.factors]):
-            high, low = cofactor(zero, factor)
-            room = shift(of_atom(factor), -1)
-            if self.proves(merge(room, low, -1)) and self.proves(merge(room, low, 1)):
-                return [high, low, *self.digit_equalities(high), *self.digit_equalities(low)]
-        return []
-
     def _search(self, goal: Expr, depth: int) -> bool:
+        if self.knowledge.is_box and goal.is_affine:
+            return self._from_outside(goal, depth)
         for atom in goal.atoms:
-            for fact in self.knowledge.sums_with(atom)[:_RELATIONS_PER_ATOM]:
+            for fact in self.knowledge.sums_with(atom)[:RELATIONS_PER_ATOM]:
                 if self.ranges.interval(merge(goal, fact, -1)).at_least(0):
                     return True
         for weaker in self._with_whole_product(goal):
@@ -126,6 +132,22 @@ class Elimination:
                 break
         return False
 
+    def _from_outside(self, goal: Expr, depth: int) -> bool:
+        """With no facts to choose from, the outermost operation goes first. It is in no other
+        term, so little is lost, and what was inside it can then cancel."""
+        at = _outermost(goal)
+        atom, coeff = goal.atoms[at], goal.coeffs[at]
+        if atom.kind >= MIN:
+            cases = [merge(without(goal, at), arm, coeff) for arm in atom.args]
+            if not _loss(atom, coeff):
+                return all(self.proves(case, depth) for case in cases)
+            return any(self.proves(case, depth) for case in cases)
+        weight, sign = constant(abs(coeff)), 1 if coeff > 0 else -1
+        for fact in self._facts_about(atom) if atom.cost else []:
+            if self._proves_by(fact, atom, goal, weight, sign, depth):
+                return True
+        return False
+
     def _proves_at_ends(self, atom: Atom, weight: Expr, rest: Expr, depth: int) -> bool:
         """`rest + weight * atom` is least at one end of the atom's range, whatever the sign."""
         ends = self.ranges.atom_interval(atom)
@@ -149,7 +171,7 @@ class Elimination:
             if others and self.ranges.atom_interval(part).at_least(0):
                 if all(self.ranges.atom_interval(other).at_least(1) for other in others):
                     found.append(merge(without(goal, negative[0]), of_atom(whole), coeff))
-        return found[:_RELATIONS_PER_ATOM]
+        return found[:RELATIONS_PER_ATOM]
 
     def _rounded_up(self, goal: Expr) -> list[Expr]:
         """Weaker goals that suffice: a multiple of `d` is non-negative once it exceeds `-d`."""
@@ -185,7 +207,7 @@ class Elimination:
         return list(found)
 
     def _facts_about(self, atom: Atom) -> list[Expr]:
-        facts = self.knowledge.sums_with(atom)[:_RELATIONS_PER_ATOM] + definition(atom)
+        facts = self.knowledge.sums_with(atom)[:RELATIONS_PER_ATOM] + definition(atom)
         if atom.kind == MOD:
             gap = remainder_gap(atom)
             facts += [gap, scale(gap, -1)]

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import final
 
+from affine._deciding.budgets import QUICK
 from affine._deciding.consistency import knowledge_of
-from affine._deciding.effort import QUICK
 from affine._deciding.knowledge import is_positive, positive_divisors
 from affine._deciding.prover import Prover
 from affine._values.condition import (

@@ -220,6 +220,12 @@ class Knowledge:
         component = self.components.get(first)
         return [] if component is None else component.digest.limited
 
+    def remainders_near(self, e: Expr) -> list[Atom]:
+        """The remainders that the facts connected to `e` compare with other terms."""
+        if len(e.atoms) < 2:
+            return []
+        return [a for each in self.touched(variables_in([e])) for a in each.digest.remainders]
+
     def states(self, e: Expr) -> bool:
         """Whether one fact says `e >= 0` outright."""
         for fact in self.sums_with(e.atoms[0]):

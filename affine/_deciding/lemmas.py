@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from affine._deciding.budgets import LEMMA_PAIRS, LEMMAS, LONGEST_ROW, NEW_PRODUCTS
 from affine._values.condition import (
     ALL,
     ZERO_VALUED,
@@ -13,11 +12,6 @@ from affine._values.condition import (
 )
 from affine._values.expr import PRODUCT, Atom, Expr, lone_atom, of_atom
 from affine._values.polynomial import cancel, degree, merge, mirror, monomial, shift, times
-
-_MAX_LEMMAS: Final = 120
-_MAX_NEW_PRODUCTS: Final = 24
-_MAX_PAIRS: Final = 3000
-_LONGEST_ROW: Final = 12
 
 
 def _degree(e: Expr) -> int:
@@ -30,7 +24,7 @@ def product_lemmas(rows: list[Condition], products: list[Atom], largest: int) ->
     None has a coefficient beyond `largest`."""
     known, top = set(products), max([degree(atom) for atom in products])
     factors = list(dict.fromkeys([factor for atom in products for factor in atom.factors]))
-    rows = [row for row in rows if len(row.expr.atoms) <= _LONGEST_ROW]
+    rows = [row for row in rows if len(row.expr.atoms) <= LONGEST_ROW]
     linear = [
         row.expr
         for row in rows
@@ -45,7 +39,7 @@ def product_lemmas(rows: list[Condition], products: list[Atom], largest: int) ->
             root = of_atom(atom.factors[0])
             for k in (-2, -1, 0, 1):
                 found[nonnegative(times(shift(root, -k), shift(root, -k - 1)))] = None
-    budget, latest = _MAX_PAIRS, rows
+    budget, latest = LEMMA_PAIRS, rows
     for _ in range(top - 1):
         made: list[Condition] = []
         for row in latest:
@@ -77,8 +71,8 @@ def _cheapest(lemmas: list[Condition], known: set[Atom]) -> list[Condition]:
     chosen: list[Condition] = []
     admitted = set(known)
     for lemma in sorted(lemmas, key=lambda lemma: _novelty(lemma, known)):
-        fits = len(admitted) + _novelty(lemma, admitted) <= len(known) + _MAX_NEW_PRODUCTS
-        if lemma.kind < ALL and fits and len(chosen) < _MAX_LEMMAS:
+        fits = len(admitted) + _novelty(lemma, admitted) <= len(known) + NEW_PRODUCTS
+        if lemma.kind < ALL and fits and len(chosen) < LEMMAS:
             admitted.update([atom for atom in lemma.expr.atoms if atom.kind == PRODUCT])
             chosen.append(lemma)
     return chosen

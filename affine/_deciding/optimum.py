@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Final
-
-from affine._deciding.effort import FULL
-from affine._deciding.prover import ENUMERATION_WORK, Prover
+from affine._deciding.budgets import (
+    ENUMERATION_WORK,
+    FIRST_GUESS_BITS,
+    FULL,
+    GUESSES,
+    LAST_GUESS_BITS,
+    UNDECIDED_GUESSES,
+)
+from affine._deciding.prover import Prover
 from affine._deciding.ranges import Interval
 from affine._deciding.search import Search
 from affine._deciding.windows import window
@@ -20,11 +25,6 @@ from affine._values.condition_walks import is_affine
 from affine._values.expr import Expr, constant, depth_of
 from affine._values.polynomial import merge, scale
 from affine._values.traverse import UndefinedError, variables_in
-
-_FIRST_GUESS_BITS: Final = 8
-_LAST_GUESS_BITS: Final = 64
-_MAX_UNDECIDED: Final = 4
-_MAX_GUESSES: Final = 72
 
 
 def bounds(prover: Prover, e: Expr) -> Interval:
@@ -73,10 +73,10 @@ def _at_most(e: Expr, bound: int) -> Condition:
 
 def _by_proofs(prover: Prover, e: Expr, reached: int, best: int | None) -> int | None:
     """The least bound that the prover confirms, by bisection from a value that is `reached`."""
-    undecided, bits = 0, _FIRST_GUESS_BITS
-    for step in range(_MAX_GUESSES):
-        if undecided == _MAX_UNDECIDED or (
-            bits > _LAST_GUESS_BITS if best is None else reached >= best
+    undecided, bits = 0, FIRST_GUESS_BITS
+    for step in range(GUESSES):
+        if undecided == UNDECIDED_GUESSES or (
+            bits > LAST_GUESS_BITS if best is None else reached >= best
         ):
             break
         if best is None:

@@ -7,8 +7,9 @@ cancels like any common factor. An equation such as `n == k * t` removes `n` alt
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
+from affine._deciding.budgets import QUOTIENT_STEPS
 from affine._deciding.digest import stated_multiples
 from affine._deciding.knowledge import Knowledge, flattened, positive_divisors
 from affine._errors import AffineError
@@ -26,8 +27,6 @@ from affine._values.condition import (
 from affine._values.expr import VARIABLE, ZERO, Atom, Expr, cost_of, mask_of, of_atom
 from affine._values.polynomial import scale, without
 from affine._values.traverse import Point, Substitution, mentions, replace
-
-_MAX_STEPS: Final = 12
 
 
 @final
@@ -95,7 +94,7 @@ class Quotients:
             self.witness.update(each.witness or {})
         self.mask = 0  # of the variables that changed
         try:
-            while len(self.steps) < _MAX_STEPS:
+            while len(self.steps) < QUOTIENT_STEPS:
                 step = _next_step(self.conditions)
                 if step is None:
                     break

@@ -6,8 +6,9 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
+from affine._values.bitwise import bits_of, operands_of
 from affine._values.condition import ALL, ANY, NONNEGATIVE, ZERO_VALUED, Condition, nonnegative
-from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, same_atoms
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, XOR, Atom, Expr, same_atoms
 from affine._values.limits import is_huge
 from affine._values.polynomial import gcd
 from affine._values.traverse import SHALLOW, bottom_up_if_deep, inside_if_deep
@@ -187,6 +188,8 @@ class Ranges:
     def _operation(self, atom: Atom) -> Interval:
         if atom.kind == PRODUCT:
             return self._monomial(atom.factors)
+        if atom.kind == XOR:
+            return Interval(0, (1 << self.bits_in_use(atom)) - 1)
         first = self.interval(atom.args[0])
         if atom.divisor and first.low is not None and first.high is not None:
             low_quotient, high_quotient = first.low // atom.divisor, first.high // atom.divisor
@@ -213,6 +216,17 @@ class Ranges:
             else:
                 low, high = _known(low, other.low, True), _both(high, other.high, True)
         return Interval(low, high)
+
+    def bits_in_use(self, xor: Atom) -> int:
+        """How many of the lowest bits of an `xor` some operand may set."""
+        bits = 0
+        for operand in operands_of(xor):
+            ends = self.interval(operand)
+            most = ends.high
+            if most is None or not ends.at_least(0):
+                return bits_of(xor)
+            bits = max(bits, most.bit_length())
+        return min(bits, bits_of(xor))
 
     def _monomial(self, factors: tuple[Atom, ...]) -> Interval:
         plain = self._of_nonnegative(factors)

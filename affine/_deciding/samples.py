@@ -6,6 +6,7 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
+from affine._deciding.budgets import SAMPLES
 from affine._deciding.knowledge import Knowledge
 from affine._deciding.ranges import EVERYTHING
 from affine._deciding.witness import Dice, pick
@@ -15,7 +16,8 @@ from affine._values.condition_walks import holds_at
 from affine._values.expr import Atom, Expr
 from affine._values.traverse import Point, Probe, UndefinedError
 
-SAMPLES: Final = 8
+# How far each sample may lie from 0. The last are past the usual constants.
+_SPREADS: Final = (0, 6, 15, 30, 51, 108, 1000, 8000)
 
 
 @final
@@ -46,7 +48,7 @@ class _Sample(Probe):
         if self.seed == 1 and interval.high is not None:
             return interval.high
         dice = Dice(variable.salt + self.seed * 1009)
-        return pick(interval, dice, self.seed * self.seed * 3 + 3)
+        return pick(interval, dice, _SPREADS[self.seed])
 
 
 @final

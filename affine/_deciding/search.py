@@ -8,41 +8,76 @@ so emptiness is still a proof, but a sample counts only once the original condit
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
+from affine._deciding.budgets import (
+    ATOMS_PER_CASE,
+    CASES_PER_HEAVY,
+    CASES_PER_HEAVY_CALL,
+    FEW_CHOICES,
+    HEAVY_COEFFICIENT,
+    LEMMA_CASES,
+    LEMMA_OPERATIONS,
+    LIGHT_COEFFICIENT,
+    SEARCH_ATOMS,
+    SPLIT_DEPTH,
+)
 from affine._deciding.elimination import definition, remainder_gap
 from affine._deciding.lemmas import product_lemmas, three_ways, unordered_pair
-from affine._deciding.ranges import Interval, Ranges, bounding
+from affine._deciding.ranges import Interval, Ranges, bounding, stated_interval
 from affine._deciding.witness import all_hold
 from affine._isl.context import OutOfBudgetError
 from affine._isl.polyhedra import Allowance, Polyhedron
+from affine._values.bitwise import bit_by_bit, operands_of
 from affine._values.condition import (
     ALL,
     NONZERO,
+    ZERO_VALUED,
     Condition,
     all_of,
     any_of,
     exprs_of,
+    negate,
     nonnegative,
     zero_valued,
 )
 from affine._values.condition_walks import holds_at
-from affine._values.expr import MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, of_atom
+from affine._values.expr import MIN, MOD, PRODUCT, VARIABLE, XOR, Atom, Expr, of_atom
 from affine._values.polynomial import cofactor, merge, mirror, scale, shift
 from affine._values.traverse import Point, subterms
 
-_MAX_ATOMS: Final = 400
-_ATOMS_PER_CASE: Final = 40
-_SPLIT_DEPTH: Final = 7
-# Lemmas are dense, and isl's numbers grow on them: what it does not settle soon takes it seconds.
-_LEMMA_OPERATIONS: Final = 2000
-_LEMMA_CASES: Final = 8  # a node with lemmas counts as this many
-# isl counts pivots, but on dense rows of large numbers one pivot can take a millisecond. So few
-# nodes get lemmas with large coefficients, and none gets huge ones.
-_LIGHT_COEFFICIENT: Final = 1 << 9
-_HEAVY_COEFFICIENT: Final = 1 << 20
-_CASES_PER_HEAVY: Final = 200
-_CASES_PER_HEAVY_CALL: Final = 100
+
+def _rows_and_choices(conditions: list[Condition]) -> tuple[list[Condition], list[Condition]]:
+    rows: list[Condition] = []
+    choices: list[Condition] = []
+    pending = conditions[::-1]
+    while pending:
+        c = pending.pop()
+        if c.kind == ALL:
+            pending.extend(c.parts)
+        elif c.kind < NONZERO:
+            rows.append(c)
+        else:
+            choices.append(c)
+    return rows, choices
+
+
+def _options(choice: Condition) -> list[Condition]:
+    if choice.kind == NONZERO:
+        return [nonnegative(shift(choice.expr, -1)), nonnegative(mirror(choice.expr))]
+    return list(choice.parts)
+
+
+def _ranges_of(rows: list[Condition]) -> Ranges | None:
+    """What the rows on a single atom say, or None if they clash."""
+    given: dict[Atom, Interval] = {}
+    for row in rows:
+        if len(row.expr.atoms) == 1:
+            atom, stated = row.expr.atoms[0], stated_interval(row.expr, row.kind == ZERO_VALUED)
+            known = given[atom] = stated.meet(given.get(atom, stated))
+            if known.is_empty():
+                return None
+    return Ranges(given, {})
 
 
 @final
@@ -56,26 +91,52 @@ class _Node:
         self.splits = splits
 
     def child(self, conditions: list[Condition], splits: int = 0) -> _Node:
-        rows: list[Condition] = []
-        choices = list(self.choices)
-        pending = conditions[::-1]
-        while pending:
-            c = pending.pop()
-            if c.kind == ALL:
-                pending.extend(c.parts)
-            elif c.kind < NONZERO:
-                rows.append(c)
-            else:
-                choices.append(c)
+        rows, choices = _rows_and_choices(conditions)
+        choices = self.choices + choices
         return _Node(self.region.meet(rows), self.rows + rows, choices, self.splits + splits)
 
     def branches(self, choice: Condition) -> list[_Node]:
         rest = [other for other in self.choices if other is not choice]
         node = _Node(self.region, self.rows, rest, self.splits)
-        options = list(choice.parts)
-        if choice.kind == NONZERO:
-            options = [nonnegative(shift(choice.expr, -1)), nonnegative(mirror(choice.expr))]
-        return [node.child([option]) for option in reversed(options)]
+        options = _options(choice)
+        if len(self.choices) <= FEW_CHOICES:
+            return [node.child([option]) for option in reversed(options)]
+        # Among many choices, cases that overlap would each be refuted again and again.
+        found: list[_Node] = []
+        for at, option in enumerate(options):
+            earlier = [negate(other) for other in options[:at] if other.kind < ALL]
+            case = node.case([option, *[c for c in earlier if c.kind < NONZERO]])
+            if case is not None:
+                found.append(case)
+        return found[::-1]
+
+    def case(self, conditions: list[Condition]) -> _Node | None:
+        """The child, with each choice that intervals leave one option taken. None if one has none.
+
+        A choice that intervals show to hold is kept, as the polyhedron may not know as much.
+        """
+        rows, choices = _rows_and_choices(conditions)
+        choices = self.choices + choices
+        while True:
+            ranges = _ranges_of(self.rows + rows)
+            if ranges is None:
+                return None
+            forced: list[Condition] = []
+            left: list[Condition] = []
+            for choice in choices:
+                options = _options(choice)
+                possible = [option for option in options if ranges.truth(option) is not False]
+                if not possible:
+                    return None
+                if len(possible) == 1:
+                    forced.append(possible[0])
+                else:
+                    left.append(choice if len(possible) == len(options) else any_of(possible))
+            more, opened = _rows_and_choices(forced)
+            rows, choices = rows + more, left + opened
+            if not forced:
+                news = [row for row in dict.fromkeys(rows) if row not in self.rows]
+                return _Node(self.region.meet(news), self.rows + news, choices, self.splits)
 
     def broken_choice(self, sample: dict[Atom, int]) -> Condition | None:
         relaxed = Point(sample)
@@ -107,6 +168,9 @@ def _defining(atom: Atom, ranges: Ranges) -> list[Condition]:
         rows.append(zero_valued(remainder_gap(atom)))
     if atom.kind >= MIN:
         rows.append(any_of([nonnegative(scale(gap, -1)) for gap in gaps]))
+    if atom.kind == XOR:
+        spelled = bit_by_bit(operands_of(atom), ranges.bits_in_use(atom))
+        rows.append(zero_valued(merge(of_atom(atom), spelled, -1)))
     cases = _by_cases(atom, ranges)
     if cases is not None:
         rows.append(cases)
@@ -124,8 +188,8 @@ class Search:
         self.conditions = conditions
         self.ranges = ranges
         self.cases_left = cases
-        self.allowance = Allowance(1 + cases // _CASES_PER_HEAVY_CALL)
-        self.heavy_left = cases // _CASES_PER_HEAVY
+        self.allowance = Allowance(1 + cases // CASES_PER_HEAVY_CALL)
+        self.heavy_left = cases // CASES_PER_HEAVY
         self.products: list[Atom] = []
         self.node_cost = 1
 
@@ -135,8 +199,8 @@ class Search:
         exprs = extra + [e for c in formula for e in exprs_of(c)]
         while exprs:
             new = [atom for atom in subterms(exprs) if atom not in atoms]
-            if len(atoms) + len(new) > _MAX_ATOMS:
-                raise OutOfBudgetError(f"it involves more than {_MAX_ATOMS} operations")
+            if len(atoms) + len(new) > SEARCH_ATOMS:
+                raise OutOfBudgetError(f"it involves more than {SEARCH_ATOMS} operations")
             atoms.update(dict.fromkeys(new))
             rows = [row for atom in new for row in _defining(atom, self.ranges)]
             formula += rows
@@ -144,7 +208,7 @@ class Search:
         self.products = [
             atom for atom in atoms if atom.kind == PRODUCT and _by_cases(atom, self.ranges) is None
         ]
-        self.node_cost = 1 + len(atoms) // _ATOMS_PER_CASE
+        self.node_cost = 1 + len(atoms) // ATOMS_PER_CASE
         root = _Node(Polyhedron.over(list(atoms)), [], [], 0)
         return root.child(list(dict.fromkeys(formula)))
 
@@ -158,20 +222,20 @@ class Search:
             )
 
     def _with_lemmas(self, node: _Node) -> Polyhedron:
-        self._spend(_LEMMA_CASES)
-        largest = _HEAVY_COEFFICIENT if self.heavy_left else _LIGHT_COEFFICIENT
+        self._spend(LEMMA_CASES)
+        largest = HEAVY_COEFFICIENT if self.heavy_left else LIGHT_COEFFICIENT
         lemmas = product_lemmas(node.rows, self.products, largest)
-        if any(abs(coeff) > _LIGHT_COEFFICIENT for lemma in lemmas for coeff in lemma.expr.coeffs):
+        if any(abs(coeff) > LIGHT_COEFFICIENT for lemma in lemmas for coeff in lemma.expr.coeffs):
             self.heavy_left -= 1
         atoms = list(node.region.dims) + [a for lemma in lemmas for a in lemma.expr.atoms]
-        return Polyhedron.over(atoms, _LEMMA_OPERATIONS).meet(node.rows + lemmas)
+        return Polyhedron.over(atoms, LEMMA_OPERATIONS).meet(node.rows + lemmas)
 
     def _tighter_sample(self, node: _Node, sample: dict[Atom, int]) -> dict[Atom, int] | None:
         region = self._with_lemmas(node)
         try:
             return region.sample(self.allowance)
         except OutOfBudgetError:
-            self._spend(_LEMMA_CASES * _LEMMA_CASES)
+            self._spend(LEMMA_CASES * LEMMA_CASES)
             return sample
 
     def _real_point(self, sample: dict[Atom, int]) -> dict[Atom, int] | None:
@@ -197,7 +261,7 @@ class Search:
             choice = node.broken_choice(sample)
             if choice is not None:
                 stack += node.branches(choice)
-            elif node.splits < _SPLIT_DEPTH:
+            elif node.splits < SPLIT_DEPTH:
                 stack += [node.child([way], 1) for way in reversed(self._split(node, sample))]
             else:
                 abandoned = True

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from affine._deciding.budgets import PERIODIC_VARIABLES
 from affine._deciding.knowledge import is_range
 from affine._deciding.ranges import EVERYTHING, Interval, stated_interval
+from affine._values.bitwise import bits_of
 from affine._values.condition import ZERO_VALUED, Condition, exprs_of
-from affine._values.expr import MOD, PRODUCT, VARIABLE, Atom, Expr
+from affine._values.expr import MOD, PRODUCT, VARIABLE, XOR, Atom, Expr
 from affine._values.polynomial import gcd
 from affine._values.traverse import children, mentions, subterms
-
-_MAX_PERIODIC_VARIABLES: Final = 4
 
 
 def period_in(exprs: list[Expr], variable: Atom) -> int | None:
@@ -28,7 +26,9 @@ def period_in(exprs: list[Expr], variable: Atom) -> int | None:
             for child in children(atom):
                 step = step * steps[child] // gcd(step, steps[child])
                 moves = moves or drifts[child]
-            if moves and atom.kind != PRODUCT:
+            if moves and atom.kind == XOR:
+                step, moves = step << bits_of(atom), False
+            elif moves and atom.kind != PRODUCT:
                 if not atom.divisor:
                     return None
                 step, moves = step * atom.divisor, atom.kind != MOD
@@ -68,7 +68,7 @@ def window(
     size = 1
     for v in variables:
         interval = box[v]
-        period = period_in(exprs, v) if len(variables) <= _MAX_PERIODIC_VARIABLES else None
+        period = period_in(exprs, v) if len(variables) <= PERIODIC_VARIABLES else None
         if period is not None:
             interval = box[v] = _one_period(interval, period)
         low, high = interval.low, interval.high

@@ -7,6 +7,14 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
+from affine._deciding.budgets import (
+    CORNER_DISTANCE,
+    CUBE_POINTS,
+    FAR,
+    SHRINK_ROUNDS,
+    VALUES_PER_VARIABLE,
+)
+from affine._deciding.corners import BOTH, DOWN, UP
 from affine._deciding.ranges import EVERYTHING, Interval
 from affine._errors import LimitError
 from affine._values.condition import ANY, ZERO_VALUED, Condition, is_false, variables_of
@@ -15,10 +23,6 @@ from affine._values.expr import PRODUCT, Atom
 from affine._values.order import sort_atoms
 from affine._values.traverse import Point, Probe, UndefinedError, mentions
 
-_VALUES_PER_VARIABLE: Final = 34
-_CUBE_POINTS: Final = 4096
-_SHRINK_ROUNDS: Final = 3
-_FAR: Final = 1 << 24
 _NO_ROOM: Final = Interval(1, 0)
 
 
@@ -70,9 +74,22 @@ def pick(interval: Interval, dice: Dice, spread: int) -> int:
 def _near_side(interval: Interval) -> Interval:
     """Without an end that is only the limit of a machine integer. Few facts hold out there."""
     if interval.low is not None and interval.high is not None:
-        if abs(interval.low) < _FAR < interval.high:
+        if abs(interval.low) < FAR < interval.high:
             return Interval(interval.low, None)
     return interval
+
+
+def _corner(room: Interval, leaning: int, dice: Dice, seed: int) -> int:
+    """The end that a variable leans to. If it leans both ways, the first guess is its largest."""
+    if leaning == BOTH:
+        if seed < 2:
+            high = room.high
+            return room.nearest(0) if high is None else high
+        leaning = dice.roll(3)
+    if leaning != UP and leaning != DOWN:
+        return room.nearest(0)
+    end, distance = room.high if leaning == UP else room.low, CORNER_DISTANCE << (seed % 4 * 10)
+    return room.nearest(0) + (distance if leaning == UP else -distance) if end is None else end
 
 
 @final
@@ -175,7 +192,15 @@ class Trials:
     def find(self, first: int, count: int) -> dict[Atom, int] | None:
         """The first success of `count` trials. Trial 0 takes the smallest values."""
         for seed in range(first, first + count):
-            values = self._attempt(seed)
+            values = self._attempt(seed, None)
+            if values is not None:
+                return values
+        return None
+
+    def find_far(self, leanings: dict[Atom, int], count: int) -> dict[Atom, int] | None:
+        """The first success of `count` trials that take each variable to an end of its room."""
+        for seed in range(count):
+            values = self._attempt(seed, leanings)
             if values is not None:
                 return values
         return None
@@ -183,7 +208,7 @@ class Trials:
     def near_origin(self) -> dict[Atom, int] | None:
         """The first point that works in a small cube, for equations that trials rarely hit."""
         side = 1
-        while side < _CUBE_POINTS and (side + 1) ** len(self.variables) <= _CUBE_POINTS:
+        while side < CUBE_POINTS and (side + 1) ** len(self.variables) <= CUBE_POINTS:
             side += 1
         cube: dict[Atom, Interval] = {}
         for v in self.variables:
@@ -207,7 +232,7 @@ class Trials:
                 order[at], order[other] = order[other], order[at]
         return order
 
-    def _attempt(self, seed: int) -> dict[Atom, int] | None:
+    def _attempt(self, seed: int, leanings: dict[Atom, int] | None) -> dict[Atom, int] | None:
         dice, board = Dice(seed), _Board()
         order = self._order(seed, dice)
         place = {order[at]: at for at in range(len(order))}
@@ -221,11 +246,14 @@ class Trials:
             elif is_false(c):
                 return None
         for at in range(len(order)):
-            if not self._settle(board, order[at], due[at], seed, dice):
+            leaning = 0 if leanings is None else leanings.get(order[at], BOTH)
+            if not self._settle(board, order[at], due[at], seed, dice, leaning):
                 return None
         return board.values
 
-    def _settle(self, board: _Board, v: Atom, due: list[Condition], seed: int, dice: Dice) -> bool:
+    def _settle(
+        self, board: _Board, v: Atom, due: list[Condition], seed: int, dice: Dice, leaning: int
+    ) -> bool:
         room = self.bounds.get(v, EVERYTHING)
         others: list[Condition] = []
         try:
@@ -243,7 +271,9 @@ class Trials:
         if room.is_empty():
             return False
         start = room.nearest(0)
-        if seed % 5 == 2:  # small values, which a limit on a product or a sum leaves room for
+        if leaning:
+            start = _corner(room, leaning, dice, seed)
+        elif seed % 5 == 2:  # small values, which a limit on a product or a sum leaves room for
             start = room.nearest(start + dice.roll(3))
         elif seed:
             start = pick(room if seed % 8 == 7 else _near_side(room), dice, 4 + seed % 8 * 4)
@@ -252,14 +282,14 @@ class Trials:
             stride, residue = self.residues[v]
             start += (residue - start) % stride
         tried = 0
-        for step in range(2 * _VALUES_PER_VARIABLE):
+        for step in range(2 * VALUES_PER_VARIABLE):
             value = start + stride * ((step + 1) // 2 if step % 2 else -(step // 2))
             if room.has(value):
                 board.assign(v, value)
                 if board.meets(others):
                     return True
                 tried += 1
-                if tried == _VALUES_PER_VARIABLE:
+                if tried == VALUES_PER_VARIABLE:
                     break
         return False
 
@@ -278,7 +308,7 @@ def shrunk(conditions: list[Condition], values: dict[Atom, int]) -> dict[Atom, i
     for c in conditions:
         for v in variables_of(c):
             watchers.setdefault(v, []).append(c)
-    for _ in range(_SHRINK_ROUNDS):
+    for _ in range(SHRINK_ROUNDS):
         before = dict(values)
         for v, watching in watchers.items():
             best = values[v]

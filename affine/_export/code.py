@@ -11,9 +11,9 @@ from affine._export.forms.nodes import Node
 from affine._export.forms.scopes import Scopes
 from affine._facts import FactsLike, as_facts
 from affine._loops.loops import Loop, well_scoped
+from affine._loops.statements import as_formula
 from affine._values.condition import Condition
-from affine._values.expr import Atom, Expr, ExprLike, as_expr
-from affine._values.parser import parse_either
+from affine._values.expr import Atom, Expr, ExprLike
 
 FormulaLike: TypeAlias = ExprLike | Condition
 Formulas: TypeAlias = FormulaLike | Iterable[FormulaLike] | Mapping[str, FormulaLike]
@@ -74,12 +74,6 @@ class Code:
         ]
         lines += [f"loop: {listed(bounds)}" for bounds in self.bounds]
         return "\n".join([*map(str.rstrip, lines), f"results: {listed(self.results)}"])
-
-
-def as_formula(value: object) -> Expr | Condition:
-    if isinstance(value, str):
-        return parse_either(value)
-    return value if isinstance(value, Condition) else as_expr(value)
 
 
 def as_formulas(given: Formulas) -> list[Expr | Condition]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from affine._errors import AffineError
 from affine._export.code import Code, Instruction
-from affine._values.machine import is_power_of_two
 
 # How tightly a piece of text binds.
 CHOICE, OR, AND, XOR, COMPARISON, SUM, PRODUCT, DIVISION, SIGNED, CLOSED = range(10)
@@ -28,6 +27,10 @@ _C_RESERVED = re.compile(
 _INT64_MAX = 2**63 - 1
 _PASSING_ON = frozenset({"const", "select", "min", "max"})
 TRUTH_VALUED = frozenset({"lt", "le", "eq", "ne", "and", "or", "true", "false"})
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
 
 
 class Pattern(NamedTuple):
@@ -159,7 +162,7 @@ class C(Language):
         if step in self._only_tested:  # whether it is 0 does not depend on the rounding
             return self.patterns["rem"]
         divisor = self.steps[step.operands[1]].value
-        if isinstance(divisor, int) and is_power_of_two(divisor):
+        if isinstance(divisor, int) and _is_power_of_two(divisor):
             # The exact-width types are two's complement.
             return Pattern(f"{{0}} & {divisor - 1}", CHOICE, (_WHOLE,))
         return self.BIASED if self.is_large[step.operands[0]] else self.patterns["mod"]

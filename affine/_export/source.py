@@ -6,9 +6,10 @@ import re
 from typing import NamedTuple
 
 from affine._errors import LimitError
-from affine._export.code import FormulaLike, as_formula, to_code
+from affine._export.code import FormulaLike, to_code
 from affine._export.languages import CLOSED, C, Language, Pattern, Python
 from affine._facts import FactsLike
+from affine._loops.statements import as_formula
 from affine._values.limits import MAX_PRINTED
 
 _HOLE = re.compile(r"\{(\d)\}")

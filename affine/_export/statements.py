@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +14,12 @@ from affine._errors import AffineError
 from affine._export.code import Code, FormulaLike, as_formulas, lowered, scopes_of
 from affine._export.languages import CLOSED, C, Language, Pattern, Python, repeats
 from affine._export.source import Text, filled
-from affine._facts import FactsLike
-from affine._loops.loops import Loop, direction
+from affine._facts import Facts, FactsLike
+from affine._loops.loops import Loop, direction, facts_outside
+from affine._loops.nest import Nest, assuming
+from affine._loops.statements import LoopStatement, as_statements, shared_depth
+from affine._values.condition import FALSE, TRUE
+from affine._values.traverse import fresh_name
 
 _LANGUAGES: dict[str, type[Language]] = {"c": C, "python": Python}
 _TALLEST = 48  # operations within operations in one statement, which any compiler reads
@@ -79,7 +84,7 @@ def _needing_names(code: Code, patterns: list[Pattern]) -> set[int]:
 
 
 def to_statements(
-    formulas: Mapping[str, FormulaLike],
+    formulas: Mapping[str, FormulaLike] | Sequence[LoopStatement],
     *,
     facts: FactsLike = None,
     loops: Iterable[Loop] = (),
@@ -92,6 +97,8 @@ def to_statements(
     `facts`. A temporary is called after the first name that needs it, as in `at_0`, and never like
     a variable of the input.
 
+    For a list of `LoopStatement`s it gives the whole nest, with the `body` of each in its place.
+
     >>> print(to_statements({"row": "(i + k) floordiv n", "col": "(i + k) mod n"},
     ...                     facts="i + k >= 0"))
     const int64_t row_0 = i + k;
@@ -100,6 +107,11 @@ def to_statements(
     """
     if language not in _LANGUAGES:
         raise AffineError(f"the language must be 'c' or 'python', not {language!r}")
+    if isinstance(formulas, list | tuple) and (nest := as_statements(formulas)) is not None:
+        if list(loops):
+            raise TypeError("statements have their own loops, so give no `loops`")
+        known = facts_outside([], facts, [loop for each in nest for loop in each.loops])
+        return Statements((tuple(_nest_lines(nest, 0, known, language)),), (), language)
     if not isinstance(formulas, Mapping) or not all(isinstance(name, str) for name in formulas):
         raise TypeError("expected a mapping from names to formulas, such as {'at': 'i * n + j'}")
     values, scopes = as_formulas(formulas), scopes_of(facts, loops)
@@ -129,6 +141,44 @@ def to_statements(
         parts = str(texts[lower]), str(texts[upper]), str(texts[step])
         headers.append(writer.header(var, *parts, direction(loop, known)))
     return Statements(tuple(map(tuple, levels)), tuple(headers), language)
+
+
+def _nest_lines(
+    nest: Sequence[LoopStatement], depth: int, facts: Facts, language: Literal["c", "python"]
+) -> list[str]:
+    """The statements all stand in the same `depth` loops, whose ranges are among the facts."""
+    groups = [[nest[0]]]
+    for previous, each in itertools.pairwise(nest):
+        if shared_depth(previous, each) <= depth:
+            groups.append([])
+        groups[-1].append(each)
+    lines: list[str] = []
+    for first, *others in groups:
+        own = first.loops[depth : depth + 1] if others else first.loops[depth:]
+        inside = assuming(facts, Nest(own, facts).domain())
+        if inside is None or inside.implies(~first.where if not others else FALSE):
+            continue  # it never runs
+        formulas, body = dict(first.formulas), textwrap.dedent(first.body).strip("\n")
+        if others:
+            formulas, body = (
+                {},
+                "\n".join(_nest_lines([first, *others], depth + 1, inside, language)),
+            )
+        elif (guard := inside.simplify(first.where)) != TRUE:
+            flag = fresh_name(
+                "runs", {*formulas, *first.where.variables, *re.findall(r"\w+", body)}
+            )
+            formulas[flag], body = (
+                guard,
+                textwrap.indent(body or ("" if language == "c" else "pass"), "    "),
+            )
+            body = f"if ({flag}) {{\n{body}\n}}" if language == "c" else f"if {flag}:\n{body}"
+        code = to_statements(formulas, facts=facts, loops=own, language=language)
+        # In C, a neighbour may declare the same names.
+        is_scoped = language == "c" and len(groups) > 1 and code.levels[0]
+        text = code.around(body)
+        lines += (f"{{\n{textwrap.indent(text, '    ')}\n}}" if is_scoped else text).splitlines()
+    return lines
 
 
 def _written(

@@ -17,21 +17,24 @@ from affine._values.expr import (
     MOD,
     PRODUCT,
     VARIABLE,
+    XOR,
     Atom,
     Expr,
     ExprLike,
     as_expr,
     lone_atom,
+    of_atom,
 )
 from affine._values.operators import maximum, total
 from affine._values.parser import parse_either
 from affine._values.polynomial import term
 from affine._values.printer import check_printable
+from affine._values.traverse import without_xors
 
 _MAX_SYMPY_DEPTH = 40
 
 
-class _Sympy:
+class SympyWriter:
     def __init__(self, symbols: list[Any]) -> None:
         self.sympy = importlib.import_module("sympy")
         self.functions = self.sympy  # where Min and Max come from
@@ -66,6 +69,8 @@ class _Sympy:
             return self.sympy.Mul(*(self.image(factor) for factor in atom.factors))
         if atom.kind in (FLOOR, MOD):
             return self.division(atom.kind, *atom.args)
+        if atom.kind == XOR:
+            return self.sum(without_xors(of_atom(atom)))
         pick = self.functions.Min if atom.kind == MIN else self.functions.Max
         return pick(*(self.sum(arm) for arm in atom.args), evaluate=False)
 
@@ -75,7 +80,7 @@ class _Sympy:
         return quotient if kind == FLOOR else top - bottom * quotient
 
 
-class _Torch(_Sympy):
+class _Torch(SympyWriter):
     """Inductor prints `%` and `/` as C does, so no numerator may be negative."""
 
     def __init__(self, symbols: list[Any], facts: Facts) -> None:
@@ -131,5 +136,5 @@ def to_sympy(
     (0 <= i) & (i < n)
     """
     given = parse_either(e) if isinstance(e, str) else e
-    writer = _Torch(list(symbols), as_facts(facts)) if torch else _Sympy(list(symbols))
+    writer = _Torch(list(symbols), as_facts(facts)) if torch else SympyWriter(list(symbols))
     return writer.condition(given) if isinstance(given, Condition) else writer.sum(as_expr(given))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from affine._deciding.choices import select
 from affine._deciding.guards import clamped, with_guards
 from affine._errors import AffineError
-from affine._facts import Facts
+from affine._facts import Facts, FactsLike, as_facts
 from affine._values.condition import FALSE, TRUE, Condition, all_of, any_of, compare, exprs_of
 from affine._values.expr import (
     ONE,
@@ -22,19 +23,21 @@ from affine._values.polynomial import exact_quotient, product_of
 from affine._values.traverse import symbolic_divisors
 
 _Fraction = tuple[Expr, Expr]
+_Splitter = Callable[[Expr], tuple[Expr, Expr]]  # from a divisor to its sign and its magnitude
 _Functions = dict[str, tuple[int | None, Callable[..., Expr]]]
 
 # PyTorch's classes are matched by name, so that torch is never imported.
-# Each has its number of arguments (None for any) and its meaning.
-_DIVISIONS: _Functions = {
-    "Mod": (2, lambda x, d: x % d),
-    "PythonMod": (2, lambda x, d: x % d),
-    "FloorDiv": (2, lambda x, d: x // d),
-    "CleanDiv": (2, lambda x, d: x // d),
-    "CeilDiv": (2, lambda x, d: x.ceildiv(d)),
-    "ModularIndexing": (3, lambda x, d, m: x // d % m),
+# A division lists what it does with each of its divisors.
+_DIVISIONS = {
+    "Mod": ["mod"],
+    "PythonMod": ["mod"],
+    "FloorDiv": ["floor"],
+    "CleanDiv": ["floor"],
+    "CeilDiv": ["ceiling"],
+    "ModularIndexing": ["floor", "mod"],
 }
-_INTEGER_FUNCTIONS: _Functions = _DIVISIONS | {
+# Each has its number of arguments (None for any) and its meaning.
+_INTEGER_FUNCTIONS: _Functions = {
     "Min": (None, minimum),
     "Max": (None, maximum),
     "Abs": (1, lambda x: maximum(x, -x)),
@@ -65,6 +68,8 @@ def _whole(node: Any, fraction: _Fraction) -> Expr:
 def _is_readable(node: Any) -> bool:
     """Whether the node is an operation whose arguments are worth converting."""
     kind = type(node).__name__
+    if kind in _DIVISIONS:
+        return len(node.args) == len(_DIVISIONS[kind]) + 1
     if kind in _INTEGER_FUNCTIONS:
         return _INTEGER_FUNCTIONS[kind][0] in (None, len(node.args))
     if node.is_Pow:
@@ -83,10 +88,17 @@ def _operands(node: Any) -> list[Any]:
     return list(node.args) if is_logic or is_where or _is_readable(node) else []
 
 
-def _divisors(node: Any) -> tuple[Any, ...]:
-    if node.is_Pow and node.exp < 0:
-        return (node.base,)
-    return tuple(node.args[1:]) if type(node).__name__ in _DIVISIONS else ()
+def _divided(kind: str, operands: list[Expr], split: _Splitter) -> Expr:
+    """Python's `x // d` is `(x * s) // |d|`, and `x % d` is `(x * s) % |d| * s`, for d's sign s."""
+    value = operands[0]
+    for step, divisor in zip(_DIVISIONS[kind], operands[1:], strict=True):
+        sign, size = split(divisor)
+        value *= sign
+        if step == "mod":
+            value = value % size * sign
+        else:
+            value = value // size if step == "floor" else value.ceildiv(size)
+    return value
 
 
 def _product(factors: list[_Fraction]) -> _Fraction:
@@ -103,10 +115,8 @@ def _leaf(node: Any) -> _Fraction:
     )
 
 
-def _operation(node: Any, args: list[_Fraction]) -> _Fraction:
+def _operation(node: Any, args: list[_Fraction], split: _Splitter) -> _Fraction:
     """The node as a numerator and a positive denominator."""
-    if any(divisor.is_positive is False for divisor in _divisors(node)):
-        raise _refusal(node, "a divisor must be positive")
     if node.is_Add:
         common = product_of(list(dict.fromkeys(den for _, den in args)))
         return total(num * _whole(node, (common, den)) for num, den in args), common
@@ -114,17 +124,23 @@ def _operation(node: Any, args: list[_Fraction]) -> _Fraction:
         return _product(args)
     kind, (num, den) = type(node).__name__, args[0]
     if node.is_Pow:
-        return _product([(num, den) if node.exp > 0 else (den, num)] * abs(int(node.exp)))
+        if node.exp < 0:
+            sign, size = split(num)
+            num, den = den * sign, size
+        return _product([(num, den)] * abs(int(node.exp)))
     if kind in _ROUNDINGS:
         return num // den if kind == "floor" else num.ceildiv(den), ONE
     operands = [_whole(arg, fraction) for arg, fraction in zip(node.args, args, strict=True)]
+    if kind in _DIVISIONS:
+        return _divided(kind, operands, split), ONE
     return _INTEGER_FUNCTIONS[kind][1](*operands), ONE
 
 
-class _Reading:
+class Reading:
     """One conversion, from the leaves up and without recursion."""
 
-    def __init__(self) -> None:
+    def __init__(self, facts: FactsLike) -> None:
+        self.facts = as_facts(facts)
         self.numbers: dict[int, _Fraction] = {}
         self.conditions: dict[int, Condition] = {}
         self.symbols: dict[str, Any] = {}
@@ -152,11 +168,26 @@ class _Reading:
         elif kind in _CHOICES and operands:
             self.numbers[id(node)] = self._choice(node, operands), ONE
         elif operands:
-            self.numbers[id(node)] = _operation(node, [self.fraction(a) for a in operands])
+            fractions = [self.fraction(a) for a in operands]
+            self.numbers[id(node)] = _operation(node, fractions, partial(self.split, node))
         elif node.is_Symbol and self.symbols.setdefault(node.name, node) != node:
             raise _refusal(node, "two different symbols have this name")
         else:
             self.numbers[id(node)] = _leaf(node)
+
+    def _known(self) -> Facts:
+        return self.facts.assume(assumed_of(self.symbols.values()))
+
+    def split(self, node: Any, divisor: Expr) -> tuple[Expr, Expr]:
+        """Its sign and its magnitude. Where it is 0, sympy's formula has no value to keep."""
+        if divisor == 0:
+            raise _refusal(node, "it divides by 0")
+        known = self._known() if divisor.atoms else self.facts
+        if known.implies(divisor >= 0):
+            return ONE, divisor
+        if known.implies(divisor <= 0):
+            return -ONE, -divisor
+        return select(divisor >= 1, 1, -1), maximum(divisor, -divisor)
 
     def _choice(self, node: Any, operands: list[Any]) -> Expr:
         """`operands` are a condition and a value for each case, then the value otherwise."""
@@ -176,8 +207,7 @@ class _Reading:
         return clamped(value, self._doubtful_divisors([value]))
 
     def _doubtful_divisors(self, exprs: list[Expr]) -> list[Expr]:
-        symbols = self.symbols.values()
-        return [d for d in symbolic_divisors(exprs) if not assumed_of(symbols).implies(d >= 1)]
+        return [d for d in symbolic_divisors(exprs) if not self._known().implies(d >= 1)]
 
     def fraction(self, node: Any) -> _Fraction:
         if id(node) not in self.numbers:
@@ -199,22 +229,23 @@ def assumed_of(symbols: Iterable[Any]) -> Facts:
     return Facts(*(variable(s.name) >= (1 if s.is_positive else 0) for s in signed))
 
 
-def from_sympy(expression: Any) -> Expr:
+def from_sympy(expression: Any, *, facts: FactsLike = None) -> Expr:
     """An equal expression. PyTorch's `FloorDiv`, `ModularIndexing`, `Where` and kin are read too.
 
     Symbols count as integers, and their assumptions are not kept: state those as facts.
-    A symbolic divisor is taken to be positive as sympy spells it, which turns `x/-y` into `-x/y`.
+    A division is read for both signs of its divisor, which makes a longer formula, unless the
+    symbols' assumptions or `facts` give the sign.
     """
     if not hasattr(expression, "is_Symbol"):
         if isinstance(expression, str):
             raise TypeError("expected a sympy expression; for text use parse")
         return as_expr(expression)
-    reading = _Reading()
+    reading = Reading(facts)
     reading.read(expression)
     return reading.number(expression)
 
 
-def condition_from_sympy(condition: Any) -> Condition:
+def condition_from_sympy(condition: Any, *, facts: FactsLike = None) -> Condition:
     """An equal condition, from sympy's comparisons, `And`, `Or` and `Not`, or from a bool.
 
     The sides of each comparison are read as by `from_sympy`.
@@ -228,6 +259,6 @@ def condition_from_sympy(condition: Any) -> Condition:
         return TRUE if condition else FALSE
     if not hasattr(condition, "is_Symbol"):
         raise TypeError(f"expected a sympy condition, not {type(condition).__name__}")
-    reading = _Reading()
+    reading = Reading(facts)
     reading.read(condition)
     return reading.condition(condition)

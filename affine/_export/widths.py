@@ -14,10 +14,11 @@ from affine._export.forms.scopes import Scopes
 from affine._export.languages import C
 from affine._facts import FactsLike, Verdict
 from affine._loops.loops import Loop
+from affine._values.bitwise import MAX_XOR_BITS
 from affine._values.condition import FALSE, TRUE, Condition, all_of, eq, ne, remembering
 from affine._values.expr import Expr, as_expr, as_int
 from affine._values.limits import MAX_LITERAL_BITS
-from affine._values.machine import MAX_XOR_BITS, truncdiv, truncmod, xor
+from affine._values.machine import truncdiv, truncmod, xor
 from affine._values.operators import ceildiv, maximum, minimum, symbol
 from affine._values.traverse import symbolic_divisors
 

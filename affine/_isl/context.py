@@ -35,7 +35,10 @@ def isl_value(number: int, context: Any) -> Any:
 
 
 def python_int(value: Any) -> int:
-    return int(value.to_str())
+    text = value.to_str()
+    if text is None:  # printing allocates, which counts against the budget
+        raise islpy().Error("isl reached its operation budget")
+    return int(text)
 
 
 def within_budget(call: Any, *arguments: Any, operations: int = OPERATIONS_PER_CALL) -> Any:

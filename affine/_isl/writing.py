@@ -6,6 +6,7 @@ from typing import Any
 
 from affine._errors import AffineError
 from affine._isl.context import islpy
+from affine._values.bitwise import bits_of
 from affine._values.condition import (
     ALL,
     NONNEGATIVE,
@@ -13,7 +14,7 @@ from affine._values.condition import (
     Condition,
     exprs_of,
 )
-from affine._values.expr import FLOOR, MIN, MOD, VARIABLE, Atom, Expr, of_atom
+from affine._values.expr import FLOOR, MIN, MOD, PRODUCT, VARIABLE, XOR, Atom, Expr, of_atom
 from affine._values.maps import AffineMap
 from affine._values.order import sort_atoms
 from affine._values.printer import check_printable
@@ -21,18 +22,18 @@ from affine._values.sets import IntegerSet
 from affine._values.traverse import subterms, variables_in
 
 
-class _Writer:
-    """isl's own syntax, over stand-in names that cannot be taken for its keywords."""
+class Spelling:
+    """Formulas in isl's own syntax. `names` has a name for each variable, and for any other atom
+    that isl is to take for one."""
 
-    def __init__(
-        self, exprs: list[Expr], dims: tuple[Expr, ...], symbols: tuple[Expr, ...], context: Any
-    ) -> None:
-        self.dims, self.symbols, self.context = dims, symbols, context
-        self.texts: dict[Atom, str] = {v.atoms[0]: f"v{at}" for at, v in enumerate(dims + symbols)}
+    def __init__(self, exprs: list[Expr], names: dict[Atom, str]) -> None:
+        self.texts = dict(names)
         for e in exprs:
             check_printable(e)
         for atom in subterms(exprs):
-            if not atom.affine:
+            if atom in self.texts:
+                continue
+            if atom.kind == PRODUCT or (atom.kind in (FLOOR, MOD) and not atom.divisor):
                 raise AffineError(
                     f"isl has no products of variables and no symbolic divisors: `{of_atom(atom)}`"
                 )
@@ -43,6 +44,11 @@ class _Writer:
                     if atom.kind == FLOOR
                     else f"(({args[0]}) mod {args[1]})"
                 )
+            elif atom.kind == XOR:
+                places = [1 << k for k in range(bits_of(atom))]
+                sums = [" + ".join(f"floor(({x})/{k})" for x in args[:-1]) for k in places]
+                bits = [f"{k}*(({x}) mod 2)" for k, x in zip(places, sums, strict=True)]
+                self.texts[atom] = f"({' + '.join(bits)})"
             elif atom.kind != VARIABLE:
                 self.texts[atom] = f"{'min' if atom.kind == MIN else 'max'}({', '.join(args)})"
 
@@ -59,6 +65,16 @@ class _Writer:
             return f"{self.sum(c.expr)} {relation} 0"
         joint, empty = (" and ", "true") if c.kind == ALL else (" or ", "false")
         return joint.join(f"({self.condition(part)})" for part in c.parts) or empty
+
+
+class _Writer(Spelling):
+    """It spells over stand-in names, which cannot be taken for isl's keywords."""
+
+    def __init__(
+        self, exprs: list[Expr], dims: tuple[Expr, ...], symbols: tuple[Expr, ...], context: Any
+    ) -> None:
+        super().__init__(exprs, {v.atoms[0]: f"v{at}" for at, v in enumerate(dims + symbols)})
+        self.dims, self.symbols, self.context = dims, symbols, context
 
     def tuple_of(self, variables: tuple[Expr, ...]) -> str:
         return f"[{', '.join(self.texts[v.atoms[0]] for v in variables)}]"

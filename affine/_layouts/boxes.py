@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from affine._bounds.ranged import facts_free_of
 from affine._bounds.spans import names_known, span_over
 from affine._errors import AffineError, ContradictionError
 from affine._facts import Facts, FactsLike, as_facts
@@ -134,6 +135,15 @@ class Injectivity:
         return self.holds is True
 
 
+def asked_box(layout: MapLike, shape: Iterable[ExprLike], facts: FactsLike) -> Box:
+    """The box of a user's question, in which a fact that names a dim is meant for that dim."""
+    box, dims = Box(layout, shape, facts), as_map(layout).dims
+    sizes = {name for size in box.shape for name in size.variables}
+    if sizes.isdisjoint(names := set(map(str, dims))):
+        facts_free_of(names, box.facts, lambda known: known.assume(*in_box(dims, box.shape)))
+    return box
+
+
 def result_ranges(
     layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = None
 ) -> tuple[tuple[Expr, Expr], ...]:
@@ -145,7 +155,7 @@ def result_ranges(
     >>> result_ranges("(i, j) -> (i * 2 + j)", ["n", 3])
     ((0, n * 2),)
     """
-    box = Box(layout, shape, facts)
+    box = asked_box(layout, shape, facts)
     return tuple(box.span(result) for result in box.map.results)
 
 
@@ -157,7 +167,7 @@ def is_injective(
     >>> is_injective("(i, j) -> (i * 3 + j)", [4, 4]).collision
     ((0, 3), (1, 0))
     """
-    box = Box(layout, shape, facts)
+    box = asked_box(layout, shape, facts)
     return Injectivity(True) if box.inverse() is not None else _by_proof(box)
 
 
@@ -214,7 +224,7 @@ def invert(layout: MapLike, shape: Iterable[ExprLike], *, facts: FactsLike = Non
     >>> invert("(i, j) -> (i * 8 + j)", ["n", 8])
     affine_map<(d0) -> (d0 floordiv 8, d0 mod 8)>
     """
-    box = Box(layout, shape, facts)
+    box = asked_box(layout, shape, facts)
     inverse = box.inverse()
     if inverse is not None:
         symbols = tuple(dict.fromkeys(box.map.symbols + inverse.symbols))

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from affine._facts import NO_FACTS, Facts
 from affine._layouts.tiles import cancellations
-from affine._values.expr import FLOOR, MOD, Atom, Expr, constant, cost_of, lone_atom, of_atom
+from affine._values.bitwise import bits_of, operands_of, xor_of
+from affine._values.expr import FLOOR, MOD, XOR, Atom, Expr, constant, cost_of, lone_atom, of_atom
 from affine._values.linear import split_terms
 from affine._values.maps import AffineMap
 from affine._values.polynomial import (
@@ -20,6 +21,7 @@ from affine._values.polynomial import (
     cofactor,
     content,
     factors_of,
+    merge,
     split_multiples,
     without,
 )
@@ -28,6 +30,7 @@ from affine._values.traverse import atom_names
 _Equation = tuple[Expr, Expr]
 _Step = list[_Equation]  # equations that are derived together
 _SPARE_EQUATIONS = 32  # how many may be held beyond those given, before the search gives up
+_MIXING_ROUNDS = 3  # a swizzle of shared memory needs one, as it is its own inverse
 
 
 def _bulk(e: Expr) -> tuple[int, int]:
@@ -87,8 +90,11 @@ class _System:
             (self._congruent_digits, pairs),
             (self._peeled, singles),
             (self._unwrapped, singles),
+            (self._unswizzled, singles),
             (self._eliminated, pairs),
             (self._residues, singles),
+            (self._in_digits, singles),
+            (self._mixed_with_itself, singles),
         ]
         for rule, inputs in rules:
             for premises in inputs:
@@ -138,6 +144,52 @@ class _System:
         atom = lone_atom(equation[0])
         if atom is not None and atom.kind == MOD and not atom.args[1].variables & self.unknown:
             yield from self._congruent(atom.args[0], equation[1], atom.args[1])
+
+    def _unswizzled(self, equation: _Equation) -> Iterator[_Step]:
+        """`xor(x, k) == value` says that the lowest bits of `x` are `xor(value, k)`."""
+        atom = lone_atom(equation[0])
+        if atom is not None and atom.kind == XOR:
+            bits, operands = bits_of(atom), operands_of(atom)
+            moving = [e for e in operands if e.variables & self.unknown and e not in self.equations]
+            known = [self.equations.get(e, e) for e in operands if e not in moving]
+            if known:
+                low = xor_of(moving, bits)
+                yield [(self.facts.simplify(low), xor_of([equation[1], *known], bits))]
+
+    def _in_digits(self, equation: _Equation) -> Iterator[_Step]:
+        """Beside `x // d`, `x` is `d * (x // d) + x mod d`. Padding then shows as a stride."""
+        e, value = equation
+        for low, high in itertools.permutations(e.atoms, 2):
+            if high.kind != FLOOR or high.args[1].variables & self.unknown:
+                continue
+            radix = high.args[1]
+            if low.kind == FLOOR and low.divisor and high.divisor > low.divisor:
+                radix //= low.divisor
+            if of_atom(low) // radix == of_atom(high):
+                spelled = merge(of_atom(low) % radix, radix * of_atom(high), 1)
+                strided = merge(e, merge(spelled, of_atom(low), -1), coefficient(e, low)), value
+                yield from self._peeled(strided)  # before the canonical form can join the digits
+                yield [strided]
+
+    def _mixed_with_itself(self, equation: _Equation) -> Iterator[_Step]:
+        """`xor(x, f(x)) == value` gives `x == xor(value, f(x))`. If `f` moves high bits down, each
+        round of that from `x = value` mends more bits. The result is taken only once proved."""
+        e, value = equation
+        atom = lone_atom(e)
+        if atom is None or atom.kind != XOR or len(e.variables & self.unknown) != 1:
+            return
+        x, *others = operands_of(atom)
+        if str(x) not in self.unknown:
+            return
+        from_e, from_value = e, value
+        for _ in range(_MIXING_ROUNDS):
+            from_e, from_value = (
+                xor_of([start, *(f.substitute({x: guess}) for f in others)], bits_of(atom))
+                for start, guess in ((e, from_e), (value, from_value))
+            )
+            if self.facts.prove(from_e.eq(x)):
+                yield [(x, from_value)]
+                return
 
     def _residues(self, equation: _Equation) -> Iterator[_Step]:
         """Modulo a coefficient its term is gone: `7*j + 8*i` is congruent to `8*i` modulo 7."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from affine._errors import AffineError, ContradictionError
 from affine._facts import Facts, FactsLike
-from affine._layouts.boxes import Box
+from affine._layouts.boxes import asked_box
 from affine._values.condition import eq
 from affine._values.expr import FLOOR, MOD, ONE, ZERO, Atom, Expr, ExprLike
 from affine._values.maps import MapLike
@@ -48,7 +48,7 @@ def find_strides(
     >>> find_strides("(i) -> (i floordiv 4 + (i mod 4) * 100)", ["n"])
     Strided(sizes=((n ceildiv 4, 4),), strides=((1, 100),), offset=0)
     """
-    box = Box(layout, shape, facts)
+    box = asked_box(layout, shape, facts)
     if len(box.map.results) != 1:
         raise AffineError(
             f"strides describe one address, but the map has {len(box.map.results)} results; "

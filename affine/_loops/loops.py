@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from affine._bounds.lifting import has_extremum, lifted_arms
+from affine._bounds.ranged import facts_free_of
 from affine._bounds.spans import span_over
 from affine._errors import AffineError, ContradictionError
 from affine._facts import Facts, FactsLike, as_facts
-from affine._values.condition import Condition, conjuncts, eq
+from affine._values.condition import Condition, eq
 from affine._values.expr import MAX, MIN, ZERO, Expr, ExprLike, as_expr, name_of
 from affine._values.extrema import extremum, greatest
 from affine._values.interning import variable
@@ -113,15 +114,20 @@ class NormalizedLoop:
         return Loop(self.var, 0, self.trip_count)
 
 
-def facts_outside(loops: list[Loop], facts: FactsLike) -> Facts:
-    """The facts that say nothing of the loops' variables.
+def facts_outside(loops: list[Loop], facts: FactsLike, inner: Iterable[Loop] = ()) -> Facts:
+    """The facts that say nothing of the variables of `loops`, or of the `inner` loops of accesses.
 
-    The others hold only inside the loops, and normalizing changes what those variables mean.
+    The others must only repeat the ranges of `loops`, as those of `Loop.facts` do.
     """
-    known, names = as_facts(facts), {str(loop.var) for loop in loops}
-    parts = [part for condition in known.conditions for part in conjuncts(condition)]
-    kept = [part for part in parts if not part.variables & names]
-    return known if len(kept) == len(parts) else Facts(*kept)
+    names = {str(loop.var) for loop in (*loops, *inner)}
+
+    def within(known: Facts) -> Facts:
+        for loop in loops:
+            known = loop.facts(known)
+        return known
+
+    advice = ", or as the `where=` of `count_iterations` or of a `Footprint`"
+    return facts_free_of(names, as_facts(facts), within, advice)
 
 
 def well_scoped(loops: Iterable[Loop], *, nested: bool) -> list[Loop]:
@@ -179,7 +185,7 @@ def _normalized(loop: Loop, facts: Facts) -> NormalizedLoop:
 
 
 def normalize_for(loop: Loop, *, facts: FactsLike = None) -> NormalizedLoop:
-    """The loop restated to count from 0 in steps of 1. Facts about its own variable are not used.
+    """The loop restated to count from 0 in steps of 1.
 
     >>> result = normalize_for(Loop("i", 2, "n", 3), facts="n >= 2")
     >>> result.trip_count, result.index

@@ -46,11 +46,12 @@ class Nest:
         self.loops = well_scoped(listed, nested=True)
         self.variables = tuple(loop.var for loop in self.loops)
         self.names = frozenset(map(str, self.variables))
+        inner = list(inner)
         every = [*self.loops, *inner]
         moving = {str(loop.var) for loop in every}
         exprs = [e for loop in every for e in (loop.lower, loop.upper, loop.step)]
         exprs += others
-        known = facts_outside(every, facts)
+        known = facts_outside(self.loops, facts, inner)
         known = known.assume(*(d >= 1 for d in _doubtful_divisors(exprs, known, moving)))
         self.guards = {c: with_guards(c, _doubtful_divisors(exprs_of(c), known)) for c in guards}
         tested = [e for c in self.guards.values() for e in exprs_of(c)]

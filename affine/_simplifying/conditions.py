@@ -8,6 +8,7 @@ from mypy_extensions import mypyc_attr
 
 from affine._deciding.algebra import has_opposites
 from affine._deciding.digest import unwrapped
+from affine._deciding.exactness import has_product_of_quotient
 from affine._errors import AffineError, LimitError
 from affine._simplifying.context import Context
 from affine._values.arithmetic import add, recombine
@@ -26,16 +27,18 @@ from affine._values.condition import (
     junction,
     negate,
     nonnegative,
+    variables_of,
     with_expr,
     written_exprs,
     zero_valued,
 )
-from affine._values.condition_walks import was_written_with_divisor
+from affine._values.condition_walks import accepts, was_written_with_divisor
 from affine._values.expr import MOD, PRODUCT, cost_of, depth_of, of_atom, same, size_of
 from affine._values.polynomial import cofactor, common_factors, scale, shift
 
 _MAX_PARTS_IN_CONTEXT: Final = 40
 _COSTLIEST_SPLIT: Final = 12
+_LARGEST_TABULATED: Final = 64
 _VISITS: Final = 300
 _VISITS_PER_PART: Final = 40
 
@@ -116,6 +119,8 @@ def _simplify_once(c: Condition, context: Context, budget: _Budget) -> Condition
         return c
     result = _cancel_factor(c, context)
     result = _undo_operation(c, context) if result is None else result
+    result = _by_divisor(c, context) if result is None else result
+    result = _as_remainders(c, context) if result is None else result
     result = _one_sided(c, context, budget) if result is None else result
     result = _split_flag(c, context, budget) if result is None else result
     return c if result is None else result
@@ -145,6 +150,39 @@ def _undo_operation(c: Condition, context: Context) -> Condition | None:
     if not parts or sum([cost_of(part) for part in parts]) >= cost_of(c.expr):
         return None
     return all_of([nonnegative(part) for part in parts])
+
+
+def _by_divisor(c: Condition, context: Context) -> Condition | None:
+    """`P(k mod d)` for a constant `k >= 0` is `P(k)` once `d > k`, and a table of `d` up to there.
+    Used where it holds for one run of `d`."""
+    atom = c.expr.atoms[0]
+    if len(c.expr.atoms) > 1 or atom.kind != MOD or atom.args[0].atoms:
+        return None
+    k, den = atom.args[0].const, atom.args[1]
+    if not 0 <= k <= _LARGEST_TABULATED or context.doubtful_divisors([c.expr]):
+        return None
+    run = [d for d in range(1, k + 2) if accepts(c.kind, c.expr.coeffs[0] * (k % d) + c.expr.const)]
+    if not run or run[-1] - run[0] + 1 != len(run):
+        return None
+    ends = [nonnegative(shift(den, -run[0]))] if run[0] > 1 else []
+    return all_of(ends if run[-1] > k else [*ends, nonnegative(shift(scale(den, -1), run[-1]))])
+
+
+def _as_remainders(c: Condition, context: Context) -> Condition | None:
+    """An equation of products is the remainders that it fixes, provided that they give it back."""
+    if c.kind != ZERO_VALUED or not has_product_of_quotient(c.expr):
+        return None
+    within = None if context.doubtful_divisors([c.expr]) else context.assuming([c])
+    if within is None:
+        return None
+    exact = [
+        fixed
+        for each in within.prover.knowledge.touched(variables_of(c))
+        for fixed in each.digest.exact
+        if not context.prover.proves(fixed)
+    ]
+    given = context.assuming(exact) if exact else None
+    return all_of(exact) if given is not None and given.prover.proves(c) else None
 
 
 def _one_sided(c: Condition, context: Context, budget: _Budget) -> Condition | None:

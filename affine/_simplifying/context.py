@@ -6,10 +6,12 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
+from affine._deciding.budgets import ALGEBRAIC, QUICK, Effort
 from affine._deciding.consistency import contradiction, extension
-from affine._deciding.effort import QUICK, Effort
+from affine._deciding.grounds import Rephraser
 from affine._deciding.knowledge import flattened, is_positive, positive_divisors
-from affine._deciding.prover import Prover, Rephraser
+from affine._deciding.prover import Prover
+from affine._deciding.tiers import refutation
 from affine._errors import AffineError, LimitError
 from affine._isl.context import OutOfBudgetError
 from affine._simplifying.simplifier import Simplifier
@@ -36,8 +38,10 @@ class Context(Rephraser):
         self.restated: Context | None = None
 
     def is_full(self) -> bool:
-        restated = 0 if self.restated is None else len(self.restated.images)
-        return len(self.images) + restated + self.prover.remembered() > _MAX_REMEMBERED
+        restated = self.restated
+        if restated is not None and restated.is_full():
+            return True
+        return len(self.images) + self.prover.remembered() > _MAX_REMEMBERED
 
     def assuming(self, conditions: list[Condition]) -> Context | None:
         """None if the conditions clash with the facts."""
@@ -93,7 +97,7 @@ class Context(Rephraser):
         if not effort.is_exhaustive:
             return self.prover.proves(self.rephrased(claim))
         try:
-            return self.prover.refutation(claim, effort, self) is None
+            return refutation(self.prover, claim, effort, self) is None
         except (OutOfBudgetError, LimitError):
             return False
 
@@ -119,7 +123,9 @@ class Context(Rephraser):
             return e
         try:
             if self.restated is None:
-                self.restated = Context(self.prover.restated(quotients))
+                self.restated = Context(
+                    Prover(self.prover.in_quotients(quotients).knowledge, ALGEBRAIC)
+                )
             found = quotients.to_old(self.restated.simplify(quotients.to_new(e)))
             found = simplifier.improve(found)
         except AffineError:  # a spelling past a limit is merely not offered

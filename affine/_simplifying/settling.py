@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from affine._deciding.effort import FULL
+from affine._deciding.budgets import FULL
 from affine._simplifying.context import Context
 from affine._simplifying.simplifier import smaller
 from affine._values.arithmetic import add, multiply, subtract

@@ -11,6 +11,7 @@ from affine._deciding.ranges import EVERYTHING
 from affine._simplifying.rules import division as division_rules
 from affine._simplifying.rules import extrema as extremum_rules
 from affine._simplifying.rules import sums as sum_rules
+from affine._simplifying.rules import xors as xor_rules
 from affine._simplifying.rules.equalities import spellings_by_equalities
 from affine._values.condition import zero_valued
 from affine._values.expr import (
@@ -18,10 +19,12 @@ from affine._values.expr import (
     MIN,
     PRODUCT,
     VARIABLE,
+    XOR,
     Atom,
     Expr,
     constant,
     cost_of,
+    has_exact_interval,
     lone_atom,
     of_atom,
     same,
@@ -162,6 +165,11 @@ class Simplifier(Rewriter):
                 atom.kind, arms, cost_of(kept), self.compacting
             )
             return self._if_constant(kept) if cheaper is None else cheaper
+        if atom.kind == XOR:
+            plainer = xor_rules.add_separate_bits(atom, self.prover)
+            if plainer is None:
+                plainer = xor_rules.drop_high_bits(atom, self.prover)
+            return self._if_constant(of_atom(atom)) if plainer is None else self.sum(plainer)
         num, den = atom.args[0], atom.args[1]
         if self.compacting:
             result = division_rules.quotient_of_digit(num, den) if atom.kind == FLOOR else None
@@ -178,6 +186,9 @@ class Simplifier(Rewriter):
         """The value of `e` if it has but one, guessed from samples and then proved."""
         if self.compacting or (self.is_box and cost_of(e) <= 1 and e.is_affine):
             return e
+        if self.is_box and has_exact_interval(e):
+            value = self.prover.ranges.interval(e).only_value()
+            return e if value is None else constant(value)
         guess = self.prover.samples().only_value(e)
         if guess is not None and self.prover.proves(zero_valued(shift(e, -guess))):
             return constant(guess)

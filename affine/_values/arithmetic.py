@@ -214,7 +214,7 @@ def _symbolic_floordiv(num: Expr, den: Expr) -> Expr:
         at = _inner_quotient(rest, False)
         if at >= 0:
             return add(whole, _merge_quotients(rest, at, den))
-    if rest.atoms and rest.coeffs[0] < 0:
+    if rest.coeffs[0] < 0 if rest.atoms else rest.const < -1:
         # x // d == -((-x - 1) // d) - 1
         return add(whole, mirror(_quotient_atom(mirror(rest), den)))
     return add(whole, _quotient_atom(rest, den))

@@ -2,8 +2,8 @@
 
 An `Expr` is `const + sum(coeffs[i] * atoms[i])`, with the atoms strictly ascending in the order of
 `order.compare_atoms` and no zero coefficient. An `Atom` is a variable, a floor division, a
-remainder, a minimum, a maximum, or a product of those. Atoms are interned, so equal atoms are one
-object and comparing two expressions never descends.
+remainder, a minimum, a maximum, an `xor`, or a product of those. Atoms are interned, so equal
+atoms are one object and comparing two expressions never descends.
 
 `(i * n + 3) floordiv 4 + 2` is the sum `2 + 1 * FLOOR(3 + 1 * PRODUCT(i, n), 4)`.
 """
@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 
 VARIABLE: Final = 0
 PRODUCT: Final = 1
-FLOOR: Final = 2
-MOD: Final = 3
-MIN: Final = 4
-MAX: Final = 5
+XOR: Final = 2
+FLOOR: Final = 3
+MOD: Final = 4
+MIN: Final = 5
+MAX: Final = 6
 
 # Counts over shared subterms grow exponentially; past this they only need to stay large.
 _SATURATED: Final = 1 << 50
@@ -46,7 +47,7 @@ class Atom:
     ) -> None:
         self.kind: Final = kind
         self.name: Final = name
-        self.args: Final = args  # numerator and divisor, or the arms of an extremum
+        self.args: Final = args  # numerator and divisor, arms, or operands and bits
         self.factors: Final = factors  # of a product, ascending, repeated for powers
         self.sort_key = ""
         self.salt = 0  # of a variable, a number that only its name decides
@@ -54,7 +55,7 @@ class Atom:
         self.variables: tuple[Atom, ...] = _NONE  # filled in by `traverse.atom_variables`
         self.names: frozenset[str] | None = None  # filled in by `traverse.atom_names`
         depth, cost, size, weight, affine = 0, int(kind > PRODUCT), 1, 0, kind != PRODUCT
-        divides = False
+        divides, apart = False, kind in (VARIABLE, FLOOR) or kind >= MIN
         for atom in factors:
             mask |= atom.mask
             depth = max(depth, atom.depth)
@@ -66,6 +67,7 @@ class Atom:
             weight += abs(arg.const)
             for atom in arg.atoms:
                 weight += atom.weight
+                apart = apart and atom.apart and mask & atom.mask == 0
                 mask |= atom.mask
                 depth = max(depth, atom.depth)
                 cost += atom.cost
@@ -83,11 +85,12 @@ class Atom:
         self.divisor: Final = divisor  # 0 unless this divides by a constant
         self.mask: Final[int] = mask  # a bit per variable, shared by chance: a filter, not a set
         self.depth: Final[int] = depth + 1
-        self.cost: Final[int] = min(cost, _SATURATED)  # divisions, remainders, minima and maxima
+        self.cost: Final[int] = min(cost, _SATURATED)  # operations other than products
         self.size: Final[int] = min(size, _SATURATED)  # atoms in the tree
         self.weight: Final[int] = min(weight, _SATURATED)  # the magnitudes of its constants
         self.affine: Final[bool] = affine  # no product and no symbolic divisor inside
         self.divides: Final[bool] = divides  # a symbolic divisor inside
+        self.apart: Final[bool] = apart and affine  # see `has_exact_interval`
         # Last: mypyc checks, at every read, each attribute that is set after `self` is handed out.
         self.token: Final[int] = (id(self) >> 4) & _HASH_MASK  # stands for it in hashes
 
@@ -390,6 +393,17 @@ def size_of(e: Expr) -> int:
     for atom in e.atoms:
         size += atom.size
     return size
+
+
+def has_exact_interval(e: Expr) -> bool:
+    """Whether it is seen to have each variable once, under only quotients by constants and extrema.
+    In a box, each part then reaches the ends of its interval whatever the others do."""
+    mask = 0
+    for atom in e.atoms:
+        if not atom.apart or mask & atom.mask:
+            return False
+        mask |= atom.mask
+    return True
 
 
 def depth_of(e: Expr) -> int:

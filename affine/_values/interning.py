@@ -30,6 +30,7 @@ _DIGITS: Final = re.compile(r"\d+")
 _RESERVED: Final = frozenset({"not", "True", "False"})
 _RECENT: Final = 512  # few enough to stay in the processor's cache
 _MASK_BITS: Final = 60
+_LARGE_PRIME: Final = 1_073_741_789  # a hash keeps only low bits, which large powers of two lack
 
 
 @final
@@ -128,7 +129,7 @@ def product_atom(factors: tuple[Atom, ...]) -> Atom:
 
 def division_atom(kind: int, num: Expr, divisor: int) -> Atom:
     """The floor or remainder of `num` by a constant, exactly as given."""
-    key = mixed(mixed_with(kind, num), divisor)
+    key = mixed(mixed_with(kind, num), divisor % _LARGE_PRIME)
     boxed: object = key  # made once, for the search and for the entry
     found = _TABLE.find(boxed)
     if found is not None and found.kind == kind and found.divisor == divisor:
@@ -139,7 +140,7 @@ def division_atom(kind: int, num: Expr, divisor: int) -> Atom:
 
 
 def operation_atom(kind: int, args: tuple[Expr, ...]) -> Atom:
-    """A division by a symbolic divisor, or an extremum, exactly as given."""
+    """A division by a symbolic divisor, an extremum or an `xor`, exactly as given."""
     key = kind
     for arg in args:
         key = mixed_with(key, arg)

@@ -1,15 +1,13 @@
-"""Operations that generated code contains, as exact formulas in the ordinary ones."""
+"""Operations that generated code contains, as exact formulas."""
 
 from __future__ import annotations
 
-from typing import Final, SupportsIndex
+from typing import SupportsIndex
 
-from affine._errors import AffineError
-from affine._values.arithmetic import ceildiv, total
-from affine._values.expr import MOD, ZERO, Expr, ExprLike, as_expr, as_int, lone_atom
+from affine._values.arithmetic import ceildiv
+from affine._values.bitwise import xor_of
+from affine._values.expr import ZERO, Expr, ExprLike, as_expr, as_int
 from affine._values.extrema import greatest, least
-
-MAX_XOR_BITS: Final = 128
 
 
 def _is_negative(divisor: Expr) -> bool:
@@ -47,51 +45,7 @@ def xor(a: ExprLike, b: ExprLike, bits: SupportsIndex) -> Expr:
 
     It is `a ^ b` for values in that range. A negative one is read in two's complement.
 
-    >>> xor(6, 3, bits=3), xor("i", "j", bits=1)
-    (5, (i + j) mod 2)
+    >>> xor(6, 3, bits=3), xor("i", "j mod 8", bits=3)
+    (5, xor(i, j, 3))
     """
-    count = as_int(bits)
-    if not 0 <= count <= MAX_XOR_BITS:
-        raise AffineError(f"xor takes from 0 to {MAX_XOR_BITS} bits, not {count}")
-    left, right = _shifts(as_expr(a), count), _shifts(as_expr(b), count)
-    return total([((left[k] + right[k]) % 2) * (1 << k) for k in range(count)])
-
-
-def _shifts(e: Expr, count: int) -> list[Expr]:
-    """For each place, a value whose lowest bit is that bit of `e`.
-
-    Where `e` is made of fields of bits, as another `xor` is, each bit is read from its own field.
-    So nested calls give one formula in any order, and equal operands cancel.
-    """
-    shifts = [ZERO] * count
-    fields = _bit_fields(e)
-    for source, start, width in fields if len(fields) > 1 else [(e, 0, count)]:
-        for place in range(start, min(start + width, count)):
-            shifts[place] = _same_parity(source // (1 << (place - start)))
-    return shifts
-
-
-def _bit_fields(e: Expr) -> list[tuple[Expr, int, int]]:
-    """Each `(x, start, width)`, if `e` is a sum of `(x mod 2**width) * 2**start` that lie apart."""
-    fields, used = [], 0
-    for k in range(len(e.atoms)):
-        atom, weight = e.atoms[k], e.coeffs[k]
-        if atom.kind != MOD or not is_power_of_two(atom.divisor) or not is_power_of_two(weight):
-            return []
-        mask = (atom.divisor - 1) * weight
-        if used & mask:
-            return []
-        used |= mask
-        fields.append((atom.args[0], weight.bit_length() - 1, atom.divisor.bit_length() - 1))
-    return [] if e.const else fields
-
-
-def is_power_of_two(number: int) -> bool:
-    return number > 0 and number & (number - 1) == 0
-
-
-def _same_parity(e: Expr) -> Expr:
-    """`e` without an even modulus around it, which would be one more division for the prover."""
-    atom = lone_atom(e)
-    is_even = atom is not None and atom.kind == MOD and atom.divisor and atom.divisor % 2 == 0
-    return atom.args[0] if atom is not None and is_even else e
+    return xor_of([as_expr(a), as_expr(b)], as_int(bits))

@@ -8,6 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from affine._errors import AffineError, LimitError
 from affine._values.arithmetic import add, ceildiv, floordiv, mod, multiply, total
+from affine._values.bitwise import xor_of
 from affine._values.condition import (
     ALL,
     ANY,
@@ -57,7 +58,7 @@ class _Group:
     """
 
     def __init__(self, opener: str, at: i64, logic: bool) -> None:
-        self.opener = opener  # "", "(", "min" or "max"
+        self.opener = opener  # "", "(", "min", "max" or "xor"
         self.at = at
         self.run: i64 = 0  # of parentheses in a row, from its own on
         self.outer: i64 = 0  # those of its run that are still to be served
@@ -137,7 +138,7 @@ class Reader(Tokens):
                     arguments.append(self._as_expr(value, group.at))
                     if self.accept(","):
                         break
-                    value = extremum(MIN if group.opener == "min" else MAX, arguments)
+                    value = self._call(group, arguments)
                 elif isinstance(value, Expr):
                     self._keep(group, value)
                 self.expect(")")
@@ -147,6 +148,13 @@ class Reader(Tokens):
                     group.clauses = _Clauses() if logic else None
                 else:
                     groups.pop()
+
+    def _call(self, group: _Group, arguments: list[Expr]) -> Expr:
+        if group.opener != "xor":
+            return extremum(MIN if group.opener == "min" else MAX, arguments)
+        if len(arguments) != 3 or arguments[2].atoms:
+            raise self.error("`xor` takes two operands and a number of bits", group.at)
+        return xor_of(arguments[:2], arguments[2].const)
 
     def _keep(self, group: _Group, value: Expr) -> None:
         length = self.after - group.at
@@ -203,7 +211,7 @@ class Reader(Tokens):
                 if (known := self._open_run(groups, logic)) is not None:
                     return known
                 continue
-            if code == ord("m") and token in ("min", "max") and self.is_called():
+            if code >= ord("m") and token in ("min", "max", "xor") and self.is_called():
                 self._open(groups, self.at, 1, logic)
                 self.advance()
                 self.advance()

@@ -11,12 +11,14 @@ from typing import Final, final
 
 from affine._errors import LimitError
 from affine._values.arithmetic import add, ceildiv, multiply, recombine
+from affine._values.bitwise import bits_of, operands_of
 from affine._values.expr import (
     FLOOR,
     MIN,
     MOD,
     PRODUCT,
     VARIABLE,
+    XOR,
     Atom,
     Expr,
     cost_of,
@@ -40,7 +42,7 @@ from affine._values.polynomial import (
 )
 from affine._values.traverse import bottom_up_if_deep
 
-_OPERATION: Final = re.compile(r" (?:floordiv|ceildiv|mod) |\b(?:min|max)\(")
+_OPERATION: Final = re.compile(r" (?:floordiv|ceildiv|mod) |\b(?:min|max|xor)\(")
 _FACTORING_LIMIT: Final = 64  # terms
 _FACTORING_DEPTH: Final = 8
 
@@ -149,9 +151,10 @@ class Printer:
             num, den = atom.args[0], atom.args[1]
             if atom.kind == MOD:
                 # -(x mod d) == (-x - 1) mod d - (d - 1)
-                if coeff < 0 and (_has_mixed_signs(num) or num.const == atom.divisor - 1):
+                if _has_mixed_signs(num) or (coeff < 0 and num.const == atom.divisor - 1):
                     others = merge(merge(rest, of_atom(atom), -coeff), shift(den, -1), coeff)
-                    if cost_of(den) == 0 and num.atoms and _length(others) < _length(rest):
+                    is_shorter = _length(others) < _length(rest) - (coeff > 0 and atom.divisor > 0)
+                    if cost_of(den) == 0 and num.atoms and is_shorter:
                         terms.append(_Term(self._mirrored(atom), -coeff, 1))
                         rest = others
             elif coeff < 0 and _has_mixed_signs(num):
@@ -203,6 +206,10 @@ class Printer:
         if atom.kind >= MIN:
             arms = ", ".join([self._sum(arm, 0).text for arm in atom.args])
             return _Text(f"{'min' if atom.kind == MIN else 'max'}({arms})", _CLOSED)
+        if atom.kind == XOR:
+            texts = [self._sum(operand, 0).text for operand in operands_of(atom)]
+            closings = "".join([f", {text}, {bits_of(atom)})" for text in texts[1:]])
+            return _Text("xor(" * (len(texts) - 1) + texts[0] + closings, _CLOSED)
         num, den = atom.args[0], atom.args[1]
         if atom.kind == MOD:
             return self._infix(num, "mod", den)

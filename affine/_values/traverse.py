@@ -18,6 +18,7 @@ from affine._values.arithmetic import (
     multiply,
     recombine,
 )
+from affine._values.bitwise import bit_by_bit, bits_of, xor_of
 from affine._values.expr import (
     FLOOR,
     MIN,
@@ -25,6 +26,7 @@ from affine._values.expr import (
     ONE,
     PRODUCT,
     VARIABLE,
+    XOR,
     Atom,
     Expr,
     as_int,
@@ -235,6 +237,11 @@ class Point:
                 other = self.value(atom.args[i])
                 value = min(value, other) if atom.kind == MIN else max(value, other)
             return value
+        if atom.kind == XOR:
+            value = 0
+            for i in range(len(atom.args) - 1):
+                value ^= self.value(atom.args[i])
+            return value % (1 << bits_of(atom))
         divisor = atom.divisor or self.value(atom.args[1])
         if divisor <= 0:
             raise self.undefined(atom.args[1], divisor)
@@ -272,6 +279,8 @@ def rebuild(atom: Atom, parts: list[Expr]) -> Expr:
         return mod(parts[0], parts[1])
     if atom.kind >= MIN:
         return extremum(atom.kind, parts)
+    if atom.kind == XOR:
+        return xor_of(parts[:-1], bits_of(atom))
     if all(lone_atom(parts[i]) is atom.factors[i] for i in range(len(parts))):
         return of_atom(atom)
     product = ONE
@@ -367,6 +376,21 @@ class WithoutRemainders(Rewriter):
         if atom.kind != MOD:
             return rebuild(atom, parts)
         return add(parts[0], multiply(parts[1], floordiv(parts[0], parts[1])), -1)
+
+
+@final
+class _WithoutXors(Rewriter):
+    def rewrite(self, atom: Atom) -> Expr:
+        if atom.cost == 0:
+            return of_atom(atom)
+        parts = self.parts(atom)
+        return bit_by_bit(parts[:-1], bits_of(atom)) if atom.kind == XOR else rebuild(atom, parts)
+
+
+def without_xors(e: Expr) -> Expr:
+    """With each `xor` spelled bit by bit, for a method that knows only divisions."""
+    has_xor = any(atom.kind == XOR for atom in subterms([e]))
+    return _WithoutXors({}).apply(e) if has_xor else e
 
 
 @final

@@ -1,4 +1,4 @@
-"""Finds the formulas that one instruction computes: `truncdiv`, `truncmod` and `xor`.
+"""Finds the formulas that one instruction computes: `truncdiv` and `truncmod`.
 
 Operands are guessed from a formula as it was given. A guess is used only where the terms that its
 constructor makes are all there, so a wrong one does no harm.
@@ -12,7 +12,6 @@ from typing import NamedTuple
 from affine._bounds.spans import names_known
 from affine._errors import AffineError
 from affine._export.forms.scopes import Formula, Scopes
-from affine._export.forms.xors import xor_guesses
 from affine._values.condition import Condition, exprs_of
 from affine._values.expr import (
     FLOOR,
@@ -27,7 +26,7 @@ from affine._values.expr import (
 )
 from affine._values.extrema import extremum
 from affine._values.interning import variable
-from affine._values.machine import truncdiv, truncmod, xor
+from affine._values.machine import truncdiv, truncmod
 from affine._values.traverse import fresh_name, subterms
 
 _MOST_GUESSES = 64
@@ -56,10 +55,6 @@ def _is_worthwhile(idiom: Idiom, scopes: Scopes) -> bool:
         return all(_has_several_terms(e) for e in (idiom.value, scopes.simplified(idiom.value)))
     except AffineError:  # the facts rule out its divisor, which a guard may excuse
         return False
-
-
-def lowest_bit(idiom: Idiom) -> Expr:
-    return xor(*idiom.operands, 1)
 
 
 def _has_several_terms(e: Expr) -> bool:
@@ -99,7 +94,7 @@ def _guesses(exprs: list[Expr]) -> list[Idiom]:
         quotient = truncdiv(x, d)
         found.append(Idiom("truncdiv", (x, d), quotient))
         found += [Idiom("truncmod", (x, d), rest) for rest in (truncmod(x, d), x - quotient * d)]
-    return found + [Idiom("xor", *guess) for guess in xor_guesses(divisions, _MOST_GUESSES)]
+    return found
 
 
 def _clamped_at_zero(division: Atom) -> Iterator[Expr]:

@@ -7,7 +7,7 @@ from functools import reduce
 from affine._export.forms.comparisons import comparison, is_nonnegative
 from affine._export.forms.divisions import UNSIGNED, Spelling, spellings
 from affine._export.forms.factoring import Factoring
-from affine._export.forms.idioms import Idiom, idioms_in, lowest_bit, simplified_around
+from affine._export.forms.idioms import Idiom, idioms_in, simplified_around
 from affine._export.forms.nodes import DIVISION, Graph, Node, width_of
 from affine._export.forms.polynomials import (
     Polynomial,
@@ -21,9 +21,10 @@ from affine._export.forms.polynomials import (
     times,
 )
 from affine._export.forms.scopes import Formula, Scopes
+from affine._values.bitwise import bits_of, operands_of, xor_of
 from affine._values.condition import ALL, Condition
 from affine._values.condition_walks import divisors_of
-from affine._values.expr import MIN, MOD, PRODUCT, VARIABLE, Atom, Expr, constant, of_atom
+from affine._values.expr import MIN, PRODUCT, VARIABLE, XOR, Atom, Expr, constant, of_atom
 from affine._values.interning import variable_atom
 from affine._values.polynomial import Sum, factors_of
 from affine._values.traverse import bottom_up_if_deep
@@ -73,7 +74,7 @@ class Lowering:
         self._is_joined |= isinstance(formula, Condition) and bool(formula.parts)
         safe = self._scopes.guarded(formula, self._needed_at, self._is_joined)
         if safe != formula:  # its truncating divisions have other divisors now
-            self._idioms += [i for i in idioms_in(safe, self._scopes) if i.kind != "xor"]
+            self._idioms += idioms_in(safe, self._scopes)
         return self._sum(safe) if isinstance(safe, Expr) else self._condition(safe)
 
     def _condition(self, c: Condition) -> Node:
@@ -124,9 +125,8 @@ class Lowering:
             matches = []
             for idiom in self._idioms:
                 terms = self._polynomial(idiom.value)
-                apart = self._with_lowest_bit_apart(p, idiom)
-                multiple, rest = divided(apart, terms)
-                if multiple and length(apart) - length(rest) >= length(terms) * len(multiple):
+                multiple, rest = divided(p, terms)
+                if multiple and length(p) - length(rest) >= length(terms) * len(multiple):
                     matches.append((idiom, multiple, rest))
             if not matches:
                 return p
@@ -135,17 +135,6 @@ class Lowering:
             span, depth = self._scopes.span(idiom.value), self._scopes.depth_of(idiom.value)
             node = self.graph.factor(idiom.kind, operands, span, depth)
             p = plus(rest, times(multiple, {(node,): 1}))
-
-    def _with_lowest_bit_apart(self, p: Polynomial, idiom: Idiom) -> Polynomial:
-        """In `xor(a, b, 3) * 8 + c mod 8`, the canonical form may join that bit to `c mod 8`."""
-        for leaf in [f for m in p for f in m] if idiom.kind == "xor" else []:
-            atom = leaf.value
-            if isinstance(atom, Atom) and atom.kind == MOD and atom.divisor > 2:
-                e, half = of_atom(atom), atom.divisor // 2
-                if (bit := e // half) == lowest_bit(idiom):
-                    parts = plus(self._polynomial(e % half), self._polynomial(bit), half)
-                    return substituted(p, leaf, parts)
-        return p
 
     def _without_stand_ins(self, p: Polynomial) -> Polynomial:
         while True:
@@ -164,6 +153,8 @@ class Lowering:
             p = changed
 
     def _image(self, atom: Atom, leaf: Node, context: Polynomial) -> Polynomial:
+        if atom.kind == XOR:
+            return {(self._xor(atom),): 1}
         if atom.kind < MIN:
             chosen = self._division(atom, leaf, context)
             span = self._scopes.span((of_atom(atom) - chosen.offset) * chosen.sign)
@@ -177,6 +168,17 @@ class Lowering:
         if low is None:
             return {(self._extremum(atom, leaf),): 1}
         return self._polynomial(constant(low)) | {(self._flag(atom, low + 1),): 1}
+
+    def _xor(self, atom: Atom) -> Node:
+        """The instruction takes operands that are not negative, so each is cut to its bits."""
+        operands, bits = operands_of(atom), bits_of(atom)
+        node = self._prepared(operands[0] % 2**bits)
+        for at in range(1, len(operands)):
+            value = xor_of(operands[: at + 1], bits)
+            pair = node, self._prepared(operands[at] % 2**bits)
+            span, depth = self._scopes.span(value), self._scopes.depth_of(value)
+            node = self.graph.factor("xor", pair, span, depth)
+        return node
 
     def _lower_of_two_values(self, atom: Atom, leaf: Node) -> int | None:
         """`k`, if a minimum or maximum is always `k` or `k + 1`, as those of `select` are."""

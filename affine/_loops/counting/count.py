@@ -9,6 +9,7 @@ from contextlib import suppress
 from affine._errors import AffineError
 from affine._facts import Facts, FactsLike
 from affine._loops.counting.cells import Cell, with_quotient_named
+from affine._loops.counting.chunks import innermost_length, with_chunks_joined
 from affine._loops.counting.summation import Summation
 from affine._loops.counting.sums import Ratio
 from affine._loops.counting.untiling import untiled
@@ -27,6 +28,7 @@ from affine._values.condition import (
     as_condition,
     conjuncts,
 )
+from affine._values.condition_walks import map_exprs
 from affine._values.expr import (
     FLOOR,
     MIN,
@@ -44,6 +46,7 @@ from affine._values.extrema import extremum
 from affine._values.linear import split_terms
 from affine._values.polynomial import Sum, factors_of, monomial
 from affine._values.selection import indicator
+from affine._values.traverse import without_xors
 
 _LONG = 150  # operations and variables
 _MOST_RETRIES = 3
@@ -76,8 +79,15 @@ def count_iterations(
         if is_own and (known := nest.positive_inside(loop.step, at)) is not None:
             count = count_iterations(nest.loops, facts=known, where=guard, weight=each)
             return count.substitute({loop.step: loop.step.maximum(1)})
+    if (joined := with_chunks_joined(nest, guard, each)) is not None:
+        return count_iterations(joined, facts=nest.facts, where=guard, weight=each)
+    if (length := innermost_length(nest, guard, each)) is not None:
+        return count_iterations(
+            nest.loops[:-1], facts=nest.facts, where=guard, weight=each * length
+        )
     rows, indices = unit_steps(nest)
-    guard, each = guard.substitute(indices), each.substitute(indices)
+    rows, each = [without_xors(row) for row in rows], without_xors(each.substitute(indices))
+    guard = map_exprs(guard.substitute(indices), without_xors)
     of_sizes = all_of([c for c in conjuncts(guard) if not c.variables & nest.names])
     moving = [c for c in conjuncts(guard) if c.variables & nest.names]
     summation, result = Summation(nest), ZERO

@@ -5,62 +5,25 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, cast
 
 from affine._errors import AffineError
 from affine._facts import FactsLike, Verdict
 from affine._loops.loops import Loop
 from affine._loops.nest import Nest
+from affine._loops.ordering.legality import KINDS, Schedule
 from affine._loops.ordering.pairs import Meeting, Twins, as_order, precedes, sizes_in, times_of
+from affine._loops.statements import Accesses, Footprint, LoopStatement, as_footprint, as_statements
 from affine._values.condition import (
-    TRUE,
     Condition,
-    ConditionLike,
     all_of,
-    as_condition,
     exprs_of,
     ne,
 )
-from affine._values.expr import Expr, ExprLike, as_expr, name_of
+from affine._values.expr import Expr, as_expr, name_of
 from affine._values.maps import MapLike
 
-_KINDS = {(True, False): "flow", (False, True): "anti", (True, True): "output"}
 _DIRECTIONS = {"<=": "<=", "=>": ">=", "<>": "!=", "<=>": "*"}
-
-
-@dataclass(frozen=True, init=False)
-class Footprint:
-    """The elements that an access touches in one iteration of a nest.
-
-    They are its `subscripts`, at each iteration of its own inner `loops` at which `where` holds.
-    That describes a vector, a statement under an `if`, or a nest that is not perfect.
-
-    >>> Footprint(["i", "k"], [Loop("k", 0, "i")])
-    [i, k] for k = 0 to i
-    """
-
-    subscripts: tuple[Expr, ...]
-    loops: tuple[Loop, ...]
-    where: Condition
-
-    def __init__(
-        self,
-        subscripts: Iterable[ExprLike],
-        loops: Iterable[Loop] = (),
-        where: ConditionLike = TRUE,
-    ) -> None:
-        if isinstance(subscripts, str | Expr):
-            raise TypeError(f"an access must be a list of subscripts, such as [{subscripts!r}]")
-        object.__setattr__(self, "subscripts", tuple(map(as_expr, subscripts)))
-        object.__setattr__(self, "loops", tuple(loops))
-        object.__setattr__(self, "where", as_condition(where))
-
-    def __repr__(self) -> str:
-        guard = [] if self.where == TRUE else [f"if {self.where}"]
-        return " ".join([str(list(self.subscripts)), *map(str, self.loops), *guard])
-
-
-Accesses: TypeAlias = Iterable[Footprint | Iterable[ExprLike]]
 
 
 @dataclass(frozen=True)
@@ -111,7 +74,7 @@ class _Question:
     ) -> None:
         self.accesses = list(
             dict.fromkeys(
-                (each if isinstance(each, Footprint) else Footprint(each), is_write)
+                (as_footprint(each), is_write)
                 for given, is_write in ((writes, True), (reads, False))
                 for each in given
             )
@@ -139,26 +102,29 @@ class _Question:
         return [*whole.domain(len(self.nest.loops)), where]
 
     def pairs(self) -> Iterator[_Pair]:
+        later: dict[Footprint, tuple[dict[Expr, Expr], list[Expr], list[Condition]]] = {}
+        for each, own in self.domains.items():
+            copy = self.twins.copy | {x.var: self.twins.copy_of(x.var) for x in each.loops}
+            place = [e.substitute(copy) for e in each.subscripts]
+            later[each] = copy, place, [c.substitute(copy) for c in own]
         for (source, wrote), (target, writes) in itertools.product(self.accesses, repeat=2):
             if not wrote and not writes:
                 continue
             first = {var: var for var in (*self.nest.variables, *(x.var for x in source.loops))}
-            second = self.twins.copy | {x.var: self.twins.copy_of(x.var) for x in target.loops}
-            places = zip(source.subscripts, target.subscripts, strict=True)
-            own = self.domains[source] + [c.substitute(second) for c in self.domains[target]]
+            second, place, own = later[target]
             meeting = Meeting(
                 [*reversed(second.values()), *reversed(first)],
-                [a - b.substitute(second) for a, b in places],
-                self.twins.domain + own,
+                [a - b for a, b in zip(source.subscripts, place, strict=True)],
+                self.twins.domain + self.domains[source] + own,
                 self.nest.facts,
             )
-            yield _Pair(_KINDS[wrote, writes], source, target, meeting, (first, second))
+            yield _Pair(KINDS[wrote, writes], source, target, meeting, (first, second))
 
 
 def keeps_dependences(
-    loops: Iterable[Loop],
-    order: MapLike,
-    writes: Accesses,
+    loops: Iterable[Loop] | Iterable[LoopStatement],
+    order: MapLike | Iterable[MapLike],
+    writes: Accesses | None = None,
     reads: Accesses = (),
     *,
     facts: FactsLike = None,
@@ -170,14 +136,24 @@ def keeps_dependences(
     accesses to one array, each a list of subscripts or a `Footprint`. A counterexample has the
     sizes, the earlier iteration, and the later one with a prime after each name.
 
+    In place of the loops it takes a list of `LoopStatement`s, which have their own accesses.
+    `order` then has a map for each.
+
     >>> nest = [Loop("i", 1, "n"), Loop("j", 0, "m")]
     >>> keeps_dependences(nest, "(i, j) -> (i)", [["i * m + j"]], [["(i - 1) * m + j"]])
     true
     >>> keeps_dependences(nest, "(i, j) -> (j, i)", [["i", "j"]], [["i - 1", "j + 1"]])
     false at m = 2, n = 3, i = 1, j = 1, i' = 2, j' = 0
     """
-    listed = list(loops)
-    times = times_of(as_order(order, len(listed)), listed)
+    given = list(loops)
+    if (statements := as_statements(given)) is not None:
+        if writes is not None or reads:
+            raise TypeError("statements have their own accesses, so give no `writes` or `reads`")
+        return Schedule(statements, order, facts).keeps_dependences()
+    if writes is None:
+        raise TypeError("give the `writes` of the nest, such as [['i', 'j']]")
+    listed = cast(list[Loop], given)
+    times = times_of(as_order(cast(MapLike, order), len(listed)), listed)
     question = _Question(listed, writes, reads, facts, times)
     twins = question.twins
     later = twins.of_later(times)
@@ -218,15 +194,22 @@ def find_dependences(
     if carried_by is not None and name_of(carried_by) not in names:
         raise AffineError(f"no loop of the nest counts `{carried_by}`")
     levels = range(len(names)) if carried_by is None else [names.index(name_of(carried_by))]
-    found = (_dependence(question, pair, level) for pair in question.pairs() for level in levels)
+    twins, found = question.twins, []
+    ahead = [b - a for a, b in zip(twins.earlier, twins.later, strict=True)]
+    for pair in question.pairs():
+        for level in range(max(levels, default=-1) + 1):
+            if level:
+                pair.meeting.narrow(ahead[level - 1])
+            if level in levels and pair.meeting.ways:
+                found.append(_dependence(question, pair, ahead, level))
     return tuple(each for each in found if each is not None)
 
 
-def _dependence(question: _Question, pair: _Pair, level: int) -> Dependence | None:
-    twins = question.twins
-    ahead = [b - a for a, b in zip(twins.earlier, twins.later, strict=True)]
-    meeting = pair.meeting._replace(zeros=[*ahead[:level], *pair.meeting.zeros])
-    carried = ahead[level] >= 1
+def _dependence(
+    question: _Question, pair: _Pair, ahead: list[Expr], level: int
+) -> Dependence | None:
+    """`ahead` says how much later each loop is. The meeting has those outside `level` at 0."""
+    meeting, carried = pair.meeting, ahead[level] >= 1
     verdict = meeting.search(carried)
     if verdict.holds:
         return None
@@ -234,17 +217,15 @@ def _dependence(question: _Question, pair: _Pair, level: int) -> Dependence | No
     distance: list[Expr | None] = [as_expr(0)] * level
     direction = ["="] * level
     for gap, sign in list(zip(ahead, question.nest.signs, strict=True))[level:]:
-        steady = _steady_value(gap, meeting, carried, point, question.nest)
-        distance.append(None if steady is None else steady * sign)
-        signs = {"<": gap >= 1, "=": gap.eq(0), ">": gap <= -1}
-        if steady is not None and steady.constant is not None:
-            ways = next(way for way, c in signs.items() if point and c.evaluate(point))
-        elif len(direction) == level:
-            ways = "<"
+        formulas = [e for e in meeting.values_of(gap) if e.variables <= question.nest.sizes]
+        steady: Expr | None
+        if point is not None and len(formulas) == len(meeting.ways) == 1 and not formulas[0].atoms:
+            steady = formulas[0]
+            ways = "<" if steady.const > 0 else ">" if steady.const else "="
         else:
-            ways = "".join(
-                way for way, c in signs.items() if not meeting.search(carried & c, is_brief=True)
-            )
+            ways = "<" if len(direction) == level else _signs(gap, meeting, carried, point)
+            steady = _steady_value(gap, ways, formulas, meeting, carried, point)
+        distance.append(None if steady is None else steady * sign)
         direction.append(_DIRECTIONS.get(ways, ways) or "*")
     shared = pair.kind, pair.source, pair.target, level, tuple(distance), tuple(direction)
     if point is None:
@@ -253,17 +234,32 @@ def _dependence(question: _Question, pair: _Pair, level: int) -> Dependence | No
     return Dependence(*shared, (first, second), tuple(sizes_in(point, question.nest).items()))
 
 
+def _signs(gap: Expr, meeting: Meeting, carried: Condition, point: dict[str, int] | None) -> str:
+    """Those of `<`, `=` and `>` that are not ruled out."""
+    signs = {"<": gap >= 1, "=": gap.eq(0), ">": gap <= -1}
+    return "".join(
+        way
+        for way, c in signs.items()
+        if (point and c.evaluate(point)) or not meeting.search(carried & c, is_brief=True)
+    )
+
+
 def _steady_value(
-    gap: Expr, meeting: Meeting, carried: Condition, point: dict[str, int] | None, nest: Nest
+    gap: Expr,
+    signs: str,
+    formulas: list[Expr],
+    meeting: Meeting,
+    carried: Condition,
+    point: dict[str, int] | None,
 ) -> Expr | None:
-    """What `gap` always is: its value in the example, or what an equation makes of it."""
+    """What `gap` always is: its value in the example, or one of the `formulas`."""
     if point is None:
         return None
-    value = gap.evaluate(point)
-    formulas = [e for e in meeting.values_of(gap) if e.variables <= nest.sizes]
-    for guess in dict.fromkeys([as_expr(value), *formulas]):
-        if guess.evaluate(point) == value and meeting.search(
-            carried & ne(gap, guess), is_brief=True
-        ):
+    value = as_expr(gap.evaluate(point))
+    if signs == "=":
+        return value
+    for guess in dict.fromkeys([value, *formulas]):
+        is_possible = (guess.atoms or len(signs) == 1) and guess.evaluate(point) == value.const
+        if is_possible and meeting.search(carried & ne(gap, guess), is_brief=True):
             return guess
     return None

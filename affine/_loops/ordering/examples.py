@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from affine._bounds.spans import names_known
 from affine._errors import AffineError
-from affine._facts import Facts, Verdict
+from affine._facts import Facts, Verdict, decides
 from affine._values.condition import Condition, all_of, any_of, eq, exprs_of
 from affine._values.condition_walks import is_affine
 from affine._values.expr import FLOOR, MOD, PRODUCT, Expr, of_atom
@@ -29,6 +29,8 @@ def refuted(wanted: Condition, facts: Facts, variables: Sequence[Expr], is_brief
     A brief search only wants the proof, and spends little on products.
     """
     if is_affine(wanted):
+        if is_brief and (holds := decides(facts, ~wanted)) is not None:
+            return Verdict(holds or None)
         return facts.prove(~wanted) if is_brief else _affine_verdict(wanted, facts)
     if is_brief:
         return Verdict(facts.implies(~wanted) or None)

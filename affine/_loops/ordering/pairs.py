@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from affine._errors import AffineError
 from affine._facts import Facts, Verdict
 from affine._loops.loops import Loop, well_scoped
 from affine._loops.nest import Nest, assuming
 from affine._loops.ordering.examples import refuted
-from affine._values.condition import FALSE, TRUE, Condition, all_of, any_of, eq
-from affine._values.expr import Expr
+from affine._values.condition import (
+    FALSE,
+    ZERO_VALUED,
+    Condition,
+    all_of,
+    any_of,
+    conjuncts,
+    eq,
+    is_false,
+    is_true,
+    zero_valued,
+)
+from affine._values.expr import MOD, Expr
 from affine._values.linear import linear_parts
 from affine._values.maps import AffineMap, MapLike, as_map
 from affine._values.polynomial import degree, divide
+from affine._values.traverse import variables_in
 
+_NEVER = Verdict(True)
 _MOST_CARRIES = 3  # how many rows apart two flattened subscripts may be, and still be taken apart
 
 
@@ -59,47 +71,83 @@ class Twins:
         return [e.substitute(self.copy) for e in exprs]
 
 
-class Meeting(NamedTuple):
+class _Way:
+    """One way to meet some equations: values for some variables, and the equations left."""
+
+    def __init__(self, values: dict[Expr, Expr], zeros: list[Expr]) -> None:
+        self.values, self.zeros = values, zeros
+        self.condition: Condition | None = None  # with the domain; it is made when it is needed
+
+
+def _has_clashing_steps(domain: Condition) -> bool:
+    """The classic GCD test: `j mod 2 == 0` rules out `(j + 1) mod 2 == 0`. It spares isl."""
+    offsets: dict[tuple[Expr, int], int] = {}
+    for part in conjuncts(domain):
+        if part.kind != ZERO_VALUED or part.expr.coeffs != (1,):
+            continue
+        atom = part.expr.atoms[0]
+        if atom.kind == MOD and (step := atom.divisor):
+            done = atom.args[0]
+            offset = (done.const + part.expr.const) % step
+            if offsets.setdefault((done - done.const, step), offset) != offset:
+                return True
+    return False
+
+
+class Meeting:
     """Two iterations at which each of `zeros` is 0. `domain` says that they are iterations."""
 
-    variables: list[Expr]
-    zeros: list[Expr]
-    domain: list[Condition]
-    facts: Facts
+    def __init__(
+        self, variables: list[Expr], zeros: list[Expr], domain: list[Condition], facts: Facts
+    ) -> None:
+        self.variables, self.zeros, self.domain, self.facts = variables, zeros, domain, facts
+        self.ways = list(self._cases(zeros, {}))
+
+    def narrow(self, zero: Expr) -> None:
+        """Adds an equation. Those that are solved already are not solved again."""
+        ways: list[_Way] = []
+        for way in self.ways:
+            if (left := zero.substitute(way.values)).atoms:
+                ways += self._cases([left, *way.zeros], way.values)
+            elif left.const == 0:
+                ways.append(way)
+        self.zeros, self.ways = [zero, *self.zeros], ways
 
     def search(self, wanted: Condition, is_brief: bool = False) -> Verdict:
         """The verdict on the claim that `wanted` holds for no such pair."""
-        verdict = Verdict(True)
-        for values, zeros in self._cases(self.zeros, {}):
-            if (rest := wanted.substitute(values)) == FALSE:
+        verdict = _NEVER
+        for way in self.ways:
+            if is_false(rest := wanted.substitute(way.values)):
                 continue
-            parts = [rest, *(eq(e, 0) for e in zeros), *(c.substitute(values) for c in self.domain)]
-            found = refuted(all_of(parts), self.facts, self.variables, is_brief)
+            if way.condition is None:
+                within = all_of(self.domain).substitute(way.values)
+                within = FALSE if _has_clashing_steps(within) else within
+                way.condition = all_of([*(eq(e, 0) for e in way.zeros), within])
+            if is_false(way.condition):
+                continue
+            found = refuted(rest & way.condition, self.facts, self.variables, is_brief)
             if is_brief and not found.holds:
                 return Verdict(None)
             if (point := found.counterexample) is not None:
-                return Verdict(False, self._completed(point, values))
+                return Verdict(False, self._completed(point, way.values))
             verdict = verdict if found.holds else found
         return verdict
 
     def values_of(self, e: Expr) -> list[Expr]:
         """What the equations alone make of `e`, in each way to meet them."""
-        return [e.substitute(values) for values, _ in self._cases(self.zeros, {})]
+        return [e.substitute(way.values) for way in self.ways]
 
     def _completed(self, point: dict[str, int], values: dict[Expr, Expr]) -> dict[str, int]:
         """With a value for each variable that was solved for, or that nothing constrains."""
-        for e in (*self.zeros, *self.variables, *values.values()):
-            point = dict.fromkeys(e.variables, 0) | point
+        used = variables_in([*self.zeros, *self.variables, *values.values()])
+        point = {each.name: 0 for each in used} | point
         return point | {str(var): value.evaluate(point) for var, value in values.items()}
 
-    def _cases(
-        self, zeros: list[Expr], values: dict[Expr, Expr]
-    ) -> Iterator[tuple[dict[Expr, Expr], list[Expr]]]:
-        """Ways to meet the equations: values for some variables, and the equations left."""
-        equations = [eq(e, 0) for e in zeros]
-        if FALSE in equations:
+    def _cases(self, zeros: list[Expr], values: dict[Expr, Expr]) -> Iterator[_Way]:
+        equations = [zero_valued(e) for e in zeros]
+        if any(map(is_false, equations)):
             return
-        zeros = [c.expr for c in equations if c != TRUE]
+        zeros = [c.expr for c in equations if not is_true(c)]
         for at, zero in enumerate(zeros):
             others = zeros[:at] + zeros[at + 1 :]
             if (solved := self._solved(zero)) is not None:
@@ -111,7 +159,7 @@ class Meeting(NamedTuple):
                 for split in splits:
                     yield from self._cases([*split, *zeros[:at], *zeros[at + 1 :]], values)
                 return
-        yield values, zeros
+        yield _Way(values, zeros)
 
     def _solved(self, zero: Expr) -> dict[Expr, Expr] | None:
         """One variable in terms of the others, if that brings no product or quotient of them."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast, overload
 
 from affine._errors import AffineError, ContradictionError
 from affine._facts import Facts, FactsLike
-from affine._loops.loops import Loop, symbolic_bounds
+from affine._loops.loops import Loop, facts_outside, symbolic_bounds, well_scoped
 from affine._loops.nest import Nest
 from affine._loops.ordering.lattice import Lattice, Level, NoLatticeError
+from affine._loops.ordering.legality import Schedule
+from affine._loops.ordering.merging import merged, time_variables
 from affine._loops.ordering.pairs import (
     Meeting,
     Twins,
@@ -22,7 +25,9 @@ from affine._loops.ordering.pairs import (
 )
 from affine._loops.ordering.scanning import Scan
 from affine._loops.rows import solve_row
-from affine._values.condition import TRUE, Condition, all_of, conjuncts
+from affine._loops.splitting import narrowed
+from affine._loops.statements import LoopStatement, as_statements
+from affine._values.condition import TRUE, Condition, ConditionLike, all_of, as_condition, conjuncts
 from affine._values.condition_walks import map_exprs
 from affine._values.expr import ZERO, Expr, cost_of, size_of
 from affine._values.linear import linear_parts
@@ -44,14 +49,39 @@ class ReorderedNest:
     guard: Condition
 
 
+@overload
 def reorder_nest(
-    loops: Iterable[Loop], order: MapLike, *, facts: FactsLike = None, names: Names | None = None
-) -> ReorderedNest:
+    loops: Iterable[Loop],
+    order: MapLike,
+    *,
+    facts: FactsLike = None,
+    names: Names | None = None,
+    where: ConditionLike = TRUE,
+) -> ReorderedNest: ...
+@overload
+def reorder_nest(
+    loops: Iterable[LoopStatement],
+    order: Iterable[MapLike],
+    *,
+    facts: FactsLike = None,
+    names: Names | None = None,
+) -> tuple[LoopStatement, ...]: ...
+def reorder_nest(
+    loops: Iterable[Loop] | Iterable[LoopStatement],
+    order: MapLike | Iterable[MapLike],
+    *,
+    facts: FactsLike = None,
+    names: Names | None = None,
+    where: ConditionLike = TRUE,
+) -> ReorderedNest | tuple[LoopStatement, ...]:
     """The nest that runs the same iterations, sorted by the time that `order` gives each.
 
     `order` maps the variables of `loops` to a tuple, and must be one to one. `names` are for the
     new variables, one for each result; by default a result that is an old variable keeps its name.
-    Whether the new order is legal is for `keeps_dependences` to say.
+    Whether the new order is legal is for `keeps_dependences` to say. Only the iterations that meet
+    `where` are run, and that condition goes into the bounds as far as it can.
+
+    For a list of `LoopStatement`s, `order` has a map for each, and the result is such a list too.
 
     >>> nest = reorder_nest([Loop("i", 0, "n"), Loop("j", 0, "m")], "(i, j) -> (i + j, i)")
     >>> nest.loops
@@ -59,7 +89,37 @@ def reorder_nest(
     >>> nest.index, nest.guard
     ((i, t0 - i), True)
     """
-    listed = list(loops)
+    given = list(loops)
+    if (statements := as_statements(given)) is None:
+        listed = well_scoped(cast(list[Loop], given), nested=True)
+        return _reordered_where(listed, cast(MapLike, order), facts, names, as_condition(where))
+    if as_condition(where) != TRUE:
+        raise TypeError("statements have their own conditions, so give no `where`")
+    schedule = Schedule(statements, order, facts)
+    variables = time_variables(schedule, names)
+    nests = [
+        _reordered_where(list(each.loops), time, facts, variables, each.where)
+        for each, time in zip(statements, schedule.maps, strict=True)
+    ]
+    return merged(schedule, variables, [(each.loops, each.index, each.guard) for each in nests])
+
+
+def _reordered_where(
+    loops: list[Loop], order: MapLike, facts: FactsLike, names: Names | None, where: Condition
+) -> ReorderedNest:
+    if where == TRUE:
+        return _reordered(loops, order, facts, names)
+    narrow, rest = narrowed(loops, where, facts_outside(loops, facts))
+    nest = _reordered(narrow, order, facts, names)
+    if shared := (rest.variables - {str(x.var) for x in loops}) & {str(x.var) for x in nest.loops}:
+        raise AffineError(f"`{min(shared)}` is a size of the nest, so it cannot name a loop")
+    moved = rest.substitute({loop.var: e for loop, e in zip(loops, nest.index, strict=True)})
+    return ReorderedNest(nest.loops, nest.index, nest.guard & moved)
+
+
+def _reordered(
+    listed: list[Loop], order: MapLike, facts: FactsLike, names: Names | None
+) -> ReorderedNest:
     given = as_order(order, len(listed))
     times = times_of(given, listed)
     nest = Nest(listed, facts, times)
@@ -68,7 +128,7 @@ def reorder_nest(
     ):
         if (known := nest.positive_inside(slope, len(listed))) is not None:
             _check_one_to_one(nest, given, times)
-            return _where_positive(reorder_nest(listed, given, facts=known, names=names), slope)
+            return _where_positive(_reordered(listed, given, known, names), slope)
     variables = _new_variables(nest, times, names)
     try:
         lattice = _lattice(nest, times, variables)

@@ -20,6 +20,7 @@ from affine._values.arithmetic import (
     multiply,
     recombine,
 )
+from affine._values.condition import zero_valued
 from affine._values.expr import (
     FLOOR,
     MAX,
@@ -204,6 +205,20 @@ def drop_known_multiple(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr
     return shift(add(floordiv(recombine(multiple), den), whole), carry)
 
 
+def keep_quotient(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(x + r) // d == x // d + k`, provided `k*d <= x mod d + r < (k + 1)*d`. Used where the
+    facts speak of `x mod d`, as a mask does."""
+    for remainder in prover.knowledge.remainders_near(num) if kind == FLOOR else []:
+        source = remainder.args[0]
+        if same(remainder.args[1], den):
+            rest = merge(num, source, -1)
+            if 0 < len(rest.atoms) == len(num.atoms) - len(source.atoms):
+                carry = _only_quotient(add(of_atom(remainder), rest), den, prover)
+                if carry is not None:
+                    return shift(floordiv(source, den), carry)
+    return None
+
+
 def lower_constant(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
     """`(x + k) // d == x // d`, provided `x mod g + k < g` for a divisor `g` of `d`."""
     if kind != FLOOR or den.atoms or not num.const or not prover.knowledge.residues:
@@ -257,6 +272,21 @@ def round_up_by_parity(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr 
             even = merge(rest, atom.args[0], -1)
             if content(even, even.const) % 2 == 0:
                 return floordiv(recombine(shift(rest, 1)), den)
+    return None
+
+
+def drop_rounding(kind: int, num: Expr, den: Expr, prover: Prover) -> Expr | None:
+    """`(x + k * (y mod m)) // d == (x + k*c) // d`, for `c` of 0 or `m - 1`, provided that the
+    prover shows it. Used where `y` is of `x` alone: rounding before a coarser division is idle."""
+    if kind != FLOOR or den.atoms or len(num.atoms) != 2 or not num.is_affine:
+        return None
+    source, remainder = num.atoms[0], num.atoms[1]
+    if remainder.kind != MOD or source.cost or remainder.mask != source.mask:
+        return None
+    for end in (0, remainder.divisor - 1):
+        plain = floordiv(shift(without(num, 1), num.coeffs[1] * end), den)
+        if prover.proves(zero_valued(merge(floordiv(num, den), plain, -1))):
+            return plain
     return None
 
 
@@ -325,11 +355,17 @@ def quotient_of_digit(num: Expr, den: Expr) -> Expr | None:
 _Rules: TypeAlias = list[Callable[[int, Expr, Expr, Prover], Expr | None]]
 _OF_ONE_VARIABLE: Final[_Rules] = [constant_quotient, two_valued]
 _BY_RANGES: Final[_Rules] = [constant_quotient, drop_low_digit, reduce_coefficients, two_valued]
-_BY_DIVISIBILITY: Final[_Rules] = [drop_known_multiple, lower_constant, cancel_exact_quotient]
+_BY_DIVISIBILITY: Final[_Rules] = [
+    drop_known_multiple,
+    keep_quotient,
+    lower_constant,
+    cancel_exact_quotient,
+]
 _OF_OPERATIONS: Final[_Rules] = [
     lift_remainder,
     open_remainder,
     round_up_by_parity,
+    drop_rounding,
     drop_inner_remainder,
     divide_arms,
 ]

@@ -1,4 +1,4 @@
-"""Rules that look at several terms of one sum. They hold for every positive divisor.
+"""Rules that look at several terms of one sum. Most hold for every positive divisor.
 
 Each offers equal spellings of the sum. The simplifier cleans them up under the facts and keeps one
 only if it is smaller.
@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from typing import Final
 
+from affine._deciding.divisibility import known_multiples
 from affine._deciding.prover import Prover
 from affine._simplifying.rules.extrema import in_terms_of
 from affine._values.arithmetic import add, floordiv, mod, multiply, recombine
+from affine._values.condition import zero_valued
 from affine._values.expr import FLOOR, MAX, MIN, MOD, PRODUCT, Atom, Expr, cost_of, of_atom, same
 from affine._values.polynomial import (
     coefficient,
@@ -96,6 +98,16 @@ def hermite(e: Expr, atom: Atom) -> Expr | None:
     return _swap(e, atom, image)
 
 
+def join_halves(e: Expr, atom: Atom, other: Atom) -> Expr | None:
+    """`x // d == x // (2*d) + (x + d) // (2*d)`, which cancels the half that is subtracted."""
+    if not atom.divisor or other.divisor != 2 * atom.divisor:
+        return None
+    if coefficient(e, atom) != -coefficient(e, other):
+        return None
+    num, den = atom.args[0], other.args[1]
+    return _swap(e, atom, merge(floordiv(num, den), floordiv(shift(num, atom.divisor), den), 1))
+
+
 def parity_to_quotients(e: Expr, atom: Atom) -> Expr | None:
     """`x mod 2 == (x + 1) // 2 - x // 2`."""
     if atom.divisor != 2:
@@ -112,6 +124,48 @@ def product_of_extrema(e: Expr, atom: Atom, other: Atom) -> Expr | None:
         return None
     weight, rest = cofactor(e, times_atom(atom, other))
     return add(rest, multiply(weight, multiply(atom.args[0], atom.args[1])))
+
+
+def open_inner_remainder(e: Expr, atom: Atom) -> Expr | None:
+    """`(x mod (d*m)) // d == x // d - m * (x // (d*m))`, which may cancel the digit above."""
+    inner, den = atom.args[0], atom.args[1]
+    if len(inner.atoms) != 1 or inner.atoms[0].kind != MOD or inner.coeffs[0] != 1 or inner.const:
+        return None
+    source, modulus = inner.atoms[0].args[0], inner.atoms[0].args[1]
+    copies = exact_quotient(modulus, den)
+    if copies is None:
+        return None
+    return _swap(
+        e, atom, merge(floordiv(source, den), times(copies, floordiv(source, modulus)), -1)
+    )
+
+
+def _is_exact(quotient: Atom, prover: Prover) -> bool:
+    num = quotient.args[0]
+    return same(known_multiples(num, quotient.args[1], prover.knowledge, prover.ranges), num)
+
+
+def chain_exact_quotients(e: Expr, atom: Atom, other: Atom, prover: Prover) -> Expr | None:
+    """`(x // m) * ((k*m) // d) == (k*x) // d`, provided that both quotients are exact."""
+    copies = exact_quotient(other.args[0], atom.args[1])
+    if copies is None or not _is_exact(atom, prover) or not _is_exact(other, prover):
+        return None
+    return _swap(
+        e, times_atom(atom, other), floordiv(multiply(copies, atom.args[0]), other.args[1])
+    )
+
+
+def subtract_remainders(e: Expr, atom: Atom, other: Atom, prover: Prover) -> Expr | None:
+    """`y mod d == x mod d + y - x - k*d`, provided `y // d == x // d + k`."""
+    den = atom.args[1]
+    if not same(den, other.args[1]) or coefficient(e, atom) != -coefficient(e, other):
+        return None
+    gap = merge(floordiv(atom.args[0], den), floordiv(other.args[0], den), -1)
+    carry = prover.samples().only_value(gap)
+    if carry is None or not prover.proves(zero_valued(shift(gap, -carry))):
+        return None
+    distance = merge(merge(atom.args[0], other.args[0], -1), den, -carry)
+    return _swap(e, atom, merge(of_atom(other), distance, 1))
 
 
 def _shares_terms(e: Expr, atom: Atom) -> bool:
@@ -151,10 +205,18 @@ def respellings(e: Expr, prover: Prover) -> list[Expr]:
                 found.append(quotient_to_remainder(e, atom))
             if paired:
                 found.append(hermite(e, atom))
+                found.append(open_inner_remainder(e, atom))
+                found.extend([join_halves(e, atom, each) for each in atoms if each.kind == FLOOR])
+            for other in atoms if paired and prover.knowledge.multiples and not e.is_affine else []:
+                if other.kind == FLOOR and other is not atom:
+                    found.append(chain_exact_quotients(e, atom, other, prover))
         elif atom.kind == MOD and paired:
             found.append(remainder_to_quotient(e, atom))
             found.append(parity_to_quotients(e, atom))
             found.extend(absorb_low_digits(e, atom, atoms))
+            for other in atoms if not prover.knowledge.is_box else []:
+                if other.kind == MOD and other.size < atom.size and other.mask & atom.mask:
+                    found.append(subtract_remainders(e, atom, other, prover))
         elif atom.kind >= MIN:
             for other in atoms:
                 image = (

@@ -118,8 +118,10 @@ def test_nested_remainders_give_a_small_bound():
     assert all(operations(bound) < operations(e) * 4 for bound in span(e, "a", "b"))
 
 
-def test_facts_about_the_variable_do_not_narrow_its_range():
-    assert span("d mod 4", 0, 9, "d == 1") == (0, 3)
+def test_a_fact_that_would_narrow_the_range_is_refused():
+    assert span("d mod 4", 0, 9, "0 <= d < 20") == (0, 3)
+    with pytest.raises(AffineError, match="would narrow the range of `d`"):
+        span("d mod 4", 0, 9, "d == 1")
 
 
 def test_bad_ranges_are_refused():

@@ -73,6 +73,26 @@ def test_assume_digests_only_what_a_fact_touches(facts, monkeypatch):
     assert sum(map(len, digested)) <= 10
 
 
+@needs_python
+def test_questions_along_a_chain_digest_only_the_facts_beside_them(monkeypatch):
+    chain = [f"a{k} < a{k + 1}" for k in range(300)]
+    facts = Facts(*chain[:100]).assume(chain[100])
+    digested, digest = [], component.Digest
+    monkeypatch.setattr(component, "Digest", lambda *a: digested.append(a[0]) or digest(*a))
+    for link in chain[101:]:
+        assert not facts.implies(link) and facts.simplify(link) == affine.parse_condition(link)
+        facts = facts.assume(link)
+        assert facts.implies(link) and facts.simplify(link) == affine.TRUE
+    assert max(map(len, digested)) <= 4
+
+
+def test_a_question_that_the_facts_beside_it_leave_open_goes_to_all():
+    chain = [f"a{k} < a{k + 1}" for k in range(80)]
+    assert one_by_one(chain).implies("a70 + 5 <= a75")
+    assert one_by_one(chain).simplify("a75 < a70 + 5") == affine.FALSE
+    assert not one_by_one(chain).implies("a70 + 6 <= a75")
+
+
 def test_lists_and_other_facts_are_taken():
     whole = Facts("a > 0", "b > a", "c > b")
     assert Facts(["a > 0", affine.parse_condition("b > a")], Facts("c > b")) == whole

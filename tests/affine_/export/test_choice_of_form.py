@@ -71,7 +71,7 @@ def test_a_row_major_address_takes_one_multiplication_less_than_its_rank(seed):
         (
             xor("c floordiv 8", "r mod 8", 3) * 8 + "r * 64 + c mod 8",
             "0 <= c < 64 and r >= 0",
-            "(((c / 8) ^ (r % 8)) * 8 + r * 64 + c % 8)",
+            "(((r % 8) ^ (c / 8)) * 8 + r * 64 + c % 8)",
         ),
     ],
     ids=lambda each: str(each)[:30],

@@ -10,7 +10,7 @@ import sympy
 from affine_.random_formulas import formula, points
 from oracle import assert_same_values, grid, value
 
-from affine import AffineError, condition_from_sympy, from_sympy, parse_condition, to_sympy
+from affine import AffineError, Facts, condition_from_sympy, from_sympy, parse_condition, to_sympy
 
 x, y, t = sympy.symbols("x y t", integer=True)
 
@@ -56,6 +56,35 @@ def test_sympy_and_pytorch_forms_are_read(given, want):
     assert_same_values(from_sympy(given), want, where=["t >= 1"], span=range(-5, 6))
 
 
+@pytest.mark.parametrize(
+    ("given", "python"),
+    [
+        (sympy.Max(sympy.Mod(x, y), 0), lambda x, y: max(x % y, 0)),
+        (sympy.floor(x / y), lambda x, y: x // y),
+        (sympy.ceiling(x / -y + 1 / y**3), lambda x, y: -((x * y * y - 1) // y**3)),
+        (CeilDiv(x, y) + FloorDiv(x, -2), lambda x, y: -(-x // y) + x // -2),
+        (ModularIndexing(x, y, -y), lambda x, y: x // y % -y),
+        (sympy.Piecewise((sympy.Mod(x, y), y < 0), (7, True)), lambda x, y: x % y if y < 0 else 7),
+    ],
+)
+def test_a_divisor_may_have_either_sign(given, python):
+    read = Facts().simplify(from_sympy(given))
+    for point in grid("xy", range(-5, 6)):
+        assert point["y"] == 0 or value(read, point) == python(**point), point
+
+
+def test_a_comparison_keeps_the_sign_of_its_divisor():
+    claim = condition_from_sympy(x / y < 1)
+    for point in grid("xy", range(-5, 6)):
+        assert point["y"] == 0 or claim.evaluate(point) == (point["x"] / point["y"] < 1)
+
+
+def test_a_known_sign_keeps_a_division_short():
+    size = sympy.Symbol("t", integer=True, nonnegative=True)
+    assert str(from_sympy(x % size)) == str(from_sympy(x % t, facts="t >= 1")) == "x mod t"
+    assert str(Facts("t >= 1").simplify(from_sympy(x % t))) == "x mod t"
+
+
 def test_the_callers_symbols_are_reused():
     size = sympy.Symbol("n", integer=True, positive=True)
     assert to_sympy("n * 2 + x", [size]) == 2 * size + x
@@ -71,10 +100,8 @@ def test_the_callers_symbols_are_reused():
         (y + sympy.sqrt(x), "sqrt(x)"),
         (x * sympy.Float(0.5), "0.5"),
         (y + sympy.Symbol("r", integer=False), "r"),
-        (y + FloorDiv(x, -2), "FloorDiv(x, -2)"),
         (y + ModularIndexing(x, 2, 0), "ModularIndexing(x, 2, 0)"),
         (y + FloorDiv(x), "FloorDiv(x)"),
-        (sympy.floor(x / sympy.Symbol("m", negative=True)), "1/m"),
         (x + sympy.Symbol("x", positive=True), "x"),
         (x > 1, "x > 1"),
     ],

@@ -1,6 +1,7 @@
 """Dependences against comparing the accesses of all iterations."""
 
 import collections
+import itertools
 import pickle
 import random
 
@@ -171,3 +172,14 @@ def test_a_divisor_that_a_footprint_guards_need_not_be_positive():
 def test_refusals(writes, reads, error, message):
     with pytest.raises(error, match=message):
         keeps_dependences(BOX, "(i, j) -> (j, i)", writes, reads)
+
+
+@pytest.mark.parametrize("lower", ["0", "-1", "i", "1 - i"])
+@pytest.mark.parametrize("step", [1, 2, 3, -2])
+def test_a_step_lets_only_some_offsets_meet(lower, step):
+    nest = [Loop("i", 0, "n"), Loop("j", lower, "m", step)]
+    first = {i: eval(lower, {"i": i}) for i in range(4)}
+    points = {(i, j) for i, j0 in first.items() for j in range(j0, 20 if step > 0 else -20, step)}
+    for di, dj in itertools.product([0, 1], range(1, 5)):
+        found = find_dependences(nest, [["i", "j"]], [[f"i - {di}", f"j - {dj}"]])
+        assert bool(found) == any((i + di, j + dj) in points for i, j in points)

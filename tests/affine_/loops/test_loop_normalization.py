@@ -148,7 +148,7 @@ def test_single_and_empty_loops_are_recognized(parts, once, never):
     assert (result.runs_once, result.runs_never) == (once, never)
 
 
-@pytest.mark.parametrize("fact", ["n == i * 4", "n == j * 4", "0 <= i < m - n"])
+@pytest.mark.parametrize("fact", ["n < (i + 1) * 4", "0 <= j < 2", "n floordiv 4 <= i < m"])
 def test_facts_about_the_old_variables_do_not_leak_into_the_result(fact):
     parts = ("n floordiv 4", "m", 1)
     result, _ = normalize_parallel([Loop("i", *parts), Loop("j", 0, 2)], facts=Facts(fact))

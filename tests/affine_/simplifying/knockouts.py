@@ -1,11 +1,11 @@
-"""Takes one rewrite rule out of the pure build."""
+"""Takes one rewrite rule out of the pure build, or puts another function in its place."""
 
 import inspect
 
 from affine._simplifying import simplifier
-from affine._simplifying.rules import division, equalities, extrema, sums
+from affine._simplifying.rules import division, equalities, extrema, sums, xors
 
-MODULES = [division, equalities, extrema, sums]
+MODULES = [division, equalities, extrema, sums, xors]
 NOT_RULES = {
     "cheaper_spelling",
     "definitions",
@@ -35,10 +35,16 @@ def rules():
 
 
 def knock_out(name, monkeypatch):
-    rule, idle = rules()[name], _IDLE.get(name, lambda *_: None)
+    replace_rule(name, _IDLE.get(name, lambda *_: None), monkeypatch)
+
+
+def replace_rule(name, other, monkeypatch):
+    rule = rules()[name]
     for module in (*MODULES, simplifier):
         for key, value in list(vars(module).items()):
             if value is rule:
-                monkeypatch.setattr(module, key, idle)
+                monkeypatch.setattr(module, key, other)
             elif isinstance(value, list):
-                monkeypatch.setattr(module, key, [idle if each is rule else each for each in value])
+                monkeypatch.setattr(
+                    module, key, [other if each is rule else each for each in value]
+                )
