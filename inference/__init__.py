@@ -8,55 +8,68 @@ import importlib as _importlib
 import typing as _typing
 
 from affine import stored as _stored
-from inference._chains.chain import Inferred
-from inference._chains.classify import (
-    ContractionDims,
-    ConvolutionDims,
-    contraction_dims,
-    convolution_dims,
-    transpose_permutation,
-)
-from inference._chains.declared import check_declared
-from inference._chains.domain import Domain, iteration_domain
-from inference._chains.growing import broadcast, concat, pad
-from inference._chains.layout import normalize_access, normalize_memref
-from inference._chains.pack import (
-    is_like_pad,
-    needs_padding,
-    outer_dims,
-    pack,
-    pack_padding,
-    tiled_outer_dims,
-    transpose_packing,
-    unpack,
-)
-from inference._chains.reshape import (
-    collapse,
-    collapse_is_view,
-    expand,
-    groups_between,
-    reshape,
-    unit_dim_groups,
-)
-from inference._chains.tiling import Slice, Tiling, can_reuse_padding, is_tiled, tile
-from inference._chains.views import extract_slice, subscript, transpose
 from inference._errors import ProgramSyntaxError, UserRuleError
 from inference._rules.needs import Requirement
 from inference._types.errors import ShapeError
 from inference._types.parser import parse_type
+from inference._types.text import with_attributes_quoted as _with_attributes_quoted
 from inference._types.types import MemRefType, TensorType
 from inference._types.types import constructor_fields as _constructor_fields
 from inference._types.unknowns import UNKNOWNS as _UNKNOWNS
 
 if _typing.TYPE_CHECKING:
+    from inference._chains.exported import (
+        ContractionDims,
+        ConvolutionDims,
+        Domain,
+        Inferred,
+        Slice,
+        Tiling,
+        broadcast,
+        can_reuse_padding,
+        check_declared,
+        collapse,
+        collapse_is_view,
+        concat,
+        contraction_dims,
+        convolution_dims,
+        expand,
+        extract_slice,
+        groups_between,
+        is_like_pad,
+        is_tiled,
+        iteration_domain,
+        needs_padding,
+        normalize_access,
+        normalize_memref,
+        outer_dims,
+        pack,
+        pack_padding,
+        pad,
+        producer_tile,
+        reshape,
+        subscript,
+        tile,
+        tiled_outer_dims,
+        transpose,
+        transpose_packing,
+        transpose_permutation,
+        unit_dim_groups,
+        unpack,
+    )
     from inference._on_demand import (
         Acceptance,
         Access,
+        Carried,
         Conflict,
         Cost,
+        Difference,
+        EqualityReport,
         Forced,
+        FunctionEquality,
         FunctionLoops,
         FunctionReport,
+        Gap,
         LoopAccess,
         LoopReport,
         Misstatement,
@@ -74,15 +87,19 @@ if _typing.TYPE_CHECKING:
         draw,
         find_loops,
         infer,
+        prove_equal,
         rewrite,
     )
 else:
-    # Whole programs and pictures would double the time that the import takes.
+    # Most uses need either the shape calls or whole programs, so each loads on first use.
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'inference' has no attribute {name!r}")
-        return getattr(_importlib.import_module("inference._on_demand"), name)
+        home = _importlib.import_module("inference._chains.exported")
+        if name not in home.__all__:
+            home = _importlib.import_module("inference._on_demand")
+        return globals().setdefault(name, getattr(home, name))
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
@@ -91,14 +108,19 @@ else:
 __all__ = [
     "Acceptance",
     "Access",
+    "Carried",
     "Conflict",
     "ContractionDims",
     "ConvolutionDims",
     "Cost",
+    "Difference",
     "Domain",
+    "EqualityReport",
     "Forced",
+    "FunctionEquality",
     "FunctionLoops",
     "FunctionReport",
+    "Gap",
     "Inferred",
     "LoopAccess",
     "LoopReport",
@@ -147,6 +169,8 @@ __all__ = [
     "pack_padding",
     "pad",
     "parse_type",
+    "producer_tile",
+    "prove_equal",
     "reshape",
     "rewrite",
     "subscript",
@@ -161,4 +185,6 @@ __all__ = [
 
 _stored.register_records(__name__, {name: globals().get(name) for name in __all__})
 _stored.register("inference.MemRefType", MemRefType, _constructor_fields)
+_stored.register_migration("inference.TensorType", _with_attributes_quoted)
+_stored.register_migration("inference.MemRefType", _with_attributes_quoted)
 _stored.register_local_names(_UNKNOWNS.marked, _UNKNOWNS.unmarked)

@@ -2,6 +2,6 @@
 
 import sys
 
-from inference._cli.main import main
+from inference._cli.process import command
 
-sys.exit(main())
+sys.exit(command())

@@ -1,4 +1,4 @@
-"""`infer`, `check`, `rewrite` and `find_loops`: what can be asked of a whole program."""
+"""What can be asked of whole programs: `infer`, `check`, `rewrite`, `find_loops`, `prove_equal`."""
 
 from __future__ import annotations
 
@@ -6,33 +6,48 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from affine import AffineError, Condition, ConditionLike, LimitError, as_condition, eq, symbol
-from inference._analysis.signature import Signature
-from inference._analysis.site import Goal
-from inference._analysis.solution import Question, solve
-from inference._frontends.custom import UserRule
 from inference._frontends.mlir.front import MlirFrontEnd, read_mlir
-from inference._frontends.mlir.reading.bindings import parsed_beside
+from inference._frontends.mlir.reading.parsing import parsed_beside
 from inference._frontends.mlir.reading.source import ProgramSource, read_source
-from inference._frontends.onnx.front import program_of, read_onnx
 from inference._frontends.onnx.reading.source import is_onnx, load_model
 from inference._frontends.program import Program
-from inference._reports.callers import reports_of
-from inference._reports.function import Extras
-from inference._reports.loops.report import LoopReport
+from inference._frontends.sources import is_export
+from inference._interpreter.policy import BOUNDS, FLOW, REWRITE, SHAPES, Policy
+from inference._interpreter.signature import Signature
+from inference._interpreter.solution import Question, solve
+from inference._queries.callers import reports_of
+from inference._queries.function import Extras, check_names
 from inference._reports.report import Report
-from inference._rewriting.pipeline import Step, steps_of
-from inference._rewriting.result import Rewritten, with_module
 from inference._types.formulas import conjuncts
+
+# What only one call needs is imported by that call, since loading it all would slow each command.
+if TYPE_CHECKING:
+    from inference._frontends.custom import UserRule
+    from inference._reports.equality import EqualityReport
+    from inference._reports.loop_report import LoopReport
+    from inference._rewriting.pipeline import PassCall
+    from inference._rewriting.result import Rewritten
+
+
+def is_graph(source: ProgramSource) -> bool:
+    return is_onnx(source) or is_export(source)
 
 
 def read_program(
     source: ProgramSource, rules: Mapping[str, UserRule] | None = None, name: str = "<input>"
 ) -> Program:
-    return (read_onnx if is_onnx(source) else read_mlir)(source, name, rules or {})
+    if is_export(source):
+        from inference._frontends.pt2.front import read_export
+
+        return read_export(source, name, rules or {})
+    if is_onnx(source):
+        from inference._frontends.onnx.front import read_onnx
+
+        return read_onnx(source, name, rules or {})
+    return read_mlir(source, name, rules or {})
 
 
 def _assumed(
@@ -50,7 +65,7 @@ def _assumed(
 
 def question_for(
     program: Program,
-    goal: Goal,
+    policy: Policy,
     assume: ConditionLike | Iterable[ConditionLike] = (),
     names: Mapping[str, str] | None = None,
     at: Mapping[str, SupportsIndex] | None = None,
@@ -64,6 +79,8 @@ def question_for(
     ]
     if not signatures:
         raise AffineError(f"{program.path}: there is no function with a body")
+    if program.is_graph:  # the sizes that data decides are known only once it has been followed
+        return Question(policy, _assumed(assume, names, at), names)
     standard = {name for signature in signatures for name in signature}
     in_use = dict.fromkeys(name for signature in signatures for name in signature.values())
     known = f"the variables are {', '.join(in_use) or 'none'}"
@@ -76,7 +93,7 @@ def question_for(
             raise AffineError(f"{what}: there is no `{strangers[0]}`, and {known}")
         if not any(part.variables <= set(signature.values()) for signature in signatures):
             raise AffineError(f"`{part}` is not about the arguments of one function: {known}")
-    return Question(goal, parts, names)
+    return Question(policy, parts, names)
 
 
 @contextlib.contextmanager
@@ -94,15 +111,20 @@ def ask(
     *,
     cost: bool = False,
     all_sizes: bool = False,
+    values: bool = True,
 ) -> Report:
-    is_check = question.goal is Goal.BOUNDS
-    extras = Extras(acceptance=is_check and (all_sizes or program.is_graph), cost=cost)
-    if program.is_graph:
-        question = replace(question, goal=Goal.SHAPES)
+    is_check = question.policy is BOUNDS
+    extras = Extras(
+        acceptance=is_check and (all_sizes or program.is_graph), cost=cost, values=values
+    )
+    policy = SHAPES if program.is_graph and is_check else question.policy
+    question = question._replace(policy=policy, counts_work=cost)
     with _limited_depth(program):
         solutions = [each for module in program.modules for each in solve(module, question)]
+        for each in solutions if program.is_graph else ():
+            check_names(each, question)
         functions = reports_of(solutions, show, extras)
-    return Report(program.path, functions, is_check, program.text)
+    return Report(program.path, functions, is_check, program.text, program.unused_rules)
 
 
 def infer(
@@ -116,7 +138,9 @@ def infer(
 ) -> Report:
     """A formula for each size in a program, and what it requires of its arguments.
 
-    `program` is a path, MLIR text, a parsed module, or an ONNX model as bytes or a `ModelProto`.
+    `program` is a path, MLIR text, a parsed module, the bytes of a model, a `ModelProto` or an
+    `ExportedProgram`.
+
     `names` renames the arguments' variables (`{"arg0_0": "batch"}`), and two with one name are one.
     `at` gives them values, and `rules` adds rules by operation name. With `cost`, each function's
     report has its multiply-adds and its peak bytes too.
@@ -129,54 +153,90 @@ def infer(
     (n * 4,)
     """
     read = read_program(program, rules)
-    return ask(read, question_for(read, Goal.SHAPES, assume, names, at), cost=cost)
+    return ask(read, question_for(read, SHAPES, assume, names, at), cost=cost)
+
+
+def check_kernels(
+    run: Callable[..., object],
+    arguments: Mapping[str, Any],
+    show: Callable[[str], None],
+    all_sizes: bool,
+    assume: ConditionLike | Iterable[ConditionLike] = (),
+    names: Mapping[str, str] | None = None,
+    at: Mapping[str, SupportsIndex] | None = None,
+    rules: Mapping[str, UserRule] | None = None,
+) -> Report:
+    """`show` is told what is being done."""
+    from inference._kernels.function import check_function
+
+    if names or rules:
+        raise AffineError("a Python function takes no names or rules; its arguments name its sizes")
+    return check_function(run, arguments, _assumed(assume, {}, at), all_sizes, show)
 
 
 def check(
-    program: ProgramSource,
+    program: ProgramSource | Callable[..., object],
     *,
     assume: ConditionLike | Iterable[ConditionLike] = (),
     names: Mapping[str, str] | None = None,
     at: Mapping[str, SupportsIndex] | None = None,
     rules: Mapping[str, UserRule] | None = None,
     all_sizes: bool = False,
+    arguments: Mapping[str, Any] | None = None,
 ) -> Report:
     """For each access of a program: in bounds at all sizes, a counterexample, or unknown.
 
-    With `all_sizes`, and always for an ONNX model, it also proves that the program accepts all the
-    sizes that `assume` allows, or gives some that it refuses. The other arguments are `infer`'s.
+    With `all_sizes`, and always for ONNX and PyTorch, it also proves that the program accepts all
+    the sizes that `assume` allows, or gives some that it refuses. The rest is as for `infer`.
+
+    `program` may also be a Python function that launches Triton kernels. It is then run on
+    `arguments`, such as `{"x": "tensor<{m}x{n}xf32>"}`. Each load and store is also proved not to
+    overflow, and each store not to race.
     """
+    if callable(program) and not is_export(program):
+        return check_kernels(
+            program, arguments or {}, lambda _: None, all_sizes, assume, names, at, rules
+        )
+    if arguments is not None:
+        raise AffineError("only a Python function takes `arguments`")
     read = read_program(program, rules)
-    return ask(read, question_for(read, Goal.BOUNDS, assume, names, at), all_sizes=all_sizes)
+    return ask(read, question_for(read, BOUNDS, assume, names, at), all_sizes=all_sizes)
 
 
 def rewrite_source(
     source: ProgramSource,
-    steps: Sequence[Step],
+    steps: Sequence[PassCall],
     name: str,
     show: Callable[[str], None],
     assume: ConditionLike | Iterable[ConditionLike] = (),
     names: Mapping[str, str] | None = None,
     at: Mapping[str, SupportsIndex] | None = None,
+    function: str | None = None,
+    may_alias: bool = True,
+    verify: bool = False,
 ) -> Rewritten:
     """Chooses the format. `show` is told what is being done."""
-    # The passes load on demand, as `infer` and `check` have no use for them.
-    from inference._rewriting.assumptions import without_static
+    from inference._frontends.onnx.front import program_of
+    from inference._rewriting.assumptions import Request, without_static
     from inference._rewriting.driver import rewrite_mlir
-    from inference._rewriting.onnx_sizes import check_steps, resolve_model
+    from inference._rewriting.onnx.driver import check_steps, rewrite_onnx
+    from inference._rewriting.result import with_module
 
+    if is_export(source):
+        raise AffineError("a PyTorch export cannot be rewritten; `infer` and `check` take one")
     if is_onnx(source):
+        if verify:
+            raise AffineError("only a rewrite of MLIR can be verified")
         check_steps(steps)
         model = load_model(source, name, keeps_weights=True)
-        graph = program_of(model, {})
-        report = ask(graph, question_for(graph, Goal.SHAPES, assume, names, at))
-        return resolve_model(model, report, steps)
+        question = question_for(program_of(model, {}), SHAPES, assume, names, at)
+        return rewrite_onnx(model, steps, question, ask)
     read = read_source(source, name, is_whole=True)
     program = Program(read.path, read.text, [MlirFrontEnd(each, {}) for each in read.modules])
-    question = Question(Goal.REWRITE)
+    question = Question(REWRITE)
     if (given := _assumed(assume, names or {}, at)) or names:
-        question = question_for(program, Goal.REWRITE, *without_static(program, given, names or {}))
-    result = rewrite_mlir(read, steps, question, show)
+        question = question_for(program, REWRITE, *without_static(program, given, names or {}))
+    result = rewrite_mlir(read, steps, Request(question, function, may_alias, verify), show)
     if hasattr(source, "operation"):
         return with_module(result, functools.partial(parsed_beside, source, result.text))
     return result
@@ -190,24 +250,98 @@ def rewrite(
     names: Mapping[str, str] | None = None,
     at: Mapping[str, SupportsIndex] | None = None,
     pad: bool = False,
+    function: str | None = None,
+    may_alias: bool = True,
+    verify: bool = False,
 ) -> Rewritten:
     """The program after some passes. It does the same as before, for all that `assume` allows.
 
     `passes` run in order. They are `normalize-loops`, `normalize-memrefs`, `simplify`,
-    `resolve-sizes`, `expand-affine`, and `tile` with a size for each loop, as in `tile=4,0,8`.
-    `pad` has `tile` pad partial tiles to a static size. The other arguments are those of `infer`.
-    The program that is given is not changed. An ONNX model takes only `resolve-sizes`.
+    `resolve-sizes`, `expand-affine`, `peel`, `fuse`, `parallelize`, `simplify-packs`, and `tile`
+    with a size for each loop, as in `tile=4,0,8`.
+
+    `pad` has `tile` pad partial tiles to a static size. `function` names the one function that
+    `assume` and `at` are about, and `may_alias` is as for `find_loops`. The others are those of
+    `infer`. The program that is given is not changed. ONNX takes `simplify` and `resolve-sizes`.
+
+    With `verify`, the result's `equality` says which functions are proved to do what they did. If
+    one is found to differ, that is an `AffineError`.
 
     >>> print(rewrite('''func.func @f(%i: index) -> index {
     ...   %0 = affine.apply affine_map<(i) -> (i mod 8)>(%i)
     ...   return %0 : index
     ... }''', ["simplify"], assume="0 <= arg0 < 8").text)
-    func.func @f(%i: index) -> index {
+    func.func @f(%i: index {affine_shapes.assumes = "0 <= arg0 < 8"}) -> index {
       return %i : index
     }
     """
+    from inference._rewriting.pipeline import steps_of
+
     steps = steps_of(passes, pad)
-    return rewrite_source(program, steps, "<input>", lambda _: None, assume, names, at)
+    return rewrite_source(
+        program, steps, "<input>", lambda _: None, assume, names, at, function, may_alias, verify
+    )
+
+
+def compare_sources(
+    before: tuple[ProgramSource, str],
+    after: tuple[ProgramSource, str],
+    show: Callable[[str], None],
+    may_alias: bool,
+    reorder_sums: bool,
+    assume: ConditionLike | Iterable[ConditionLike] = (),
+    names: Mapping[str, str] | None = None,
+    at: Mapping[str, SupportsIndex] | None = None,
+) -> EqualityReport:
+    """Each program comes with the name that it has if it is no file."""
+    from inference._frontends.mlir.meanings.table import definition_of, meaning_of, promises_of
+    from inference._queries.equal.function import Rules
+    from inference._queries.equal.pairing import compare_programs
+    from inference._reports.equality import EqualityReport
+
+    if is_graph(before[0]) or is_graph(after[0]):
+        raise AffineError("only MLIR programs can be compared")
+    first, second = (read_mlir(*each, {}, is_whole=True) for each in (before, after))
+    question = question_for(first, FLOW, assume, names, at)
+    rules = Rules(meaning_of, definition_of, promises_of, may_alias, reorder_sums)
+    with _limited_depth(first):
+        found = compare_programs(first.modules, second.modules, question, rules, show)
+    return EqualityReport(first.path, second.path, found)
+
+
+def prove_equal(
+    before: ProgramSource,
+    after: ProgramSource,
+    *,
+    assume: ConditionLike | Iterable[ConditionLike] = (),
+    names: Mapping[str, str] | None = None,
+    at: Mapping[str, SupportsIndex] | None = None,
+    may_alias: bool = True,
+    reorder_sums: bool = False,
+) -> EqualityReport:
+    """For each function of two MLIR programs: equal at all sizes, a counterexample, or unknown.
+
+    Equal means that wherever `before` has a valid run, `after` has one too, with the same results
+    and the same final contents of its buffers, bit for bit. With `reorder_sums`, sums of floats may
+    be added in another order, as sums of integers always may. `may_alias` is as for `find_loops`,
+    and the other arguments are those of `infer`.
+
+    >>> clear = '''func.func @clear(%m: memref<?xi32>, %n: index) {
+    ...   %zero = arith.constant 0 : i32
+    ...   affine.for %i = 0 to %n {
+    ...     affine.store %zero, %m[%i] : memref<?xi32>
+    ...   }
+    ...   return
+    ... }'''
+    >>> prove_equal(clear, clear.replace("[%i]", "[symbol(%n) - 1 - %i]")).ok
+    True
+    >>> prove_equal(clear, clear.replace("= 0 to", "= 1 to"))["clear"].counterexample
+    {'arg0_0': 1, 'arg1': 1}
+    """
+    given = before, "<before>"
+    return compare_sources(
+        given, (after, "<after>"), lambda _: None, may_alias, reorder_sums, assume, names, at
+    )
 
 
 def loops_in(
@@ -221,17 +355,19 @@ def loops_in(
     at: Mapping[str, SupportsIndex] | None = None,
 ) -> LoopReport:
     """`show` is told what is being done."""
-    # These load on demand, as `infer` and `check` have no use for them.
-    from inference._frontends.mlir.memory import use_of
-    from inference._reports.loops.function import loops_of
+    from inference._frontends.mlir.meanings.table import meaning_of
+    from inference._queries.loops.function import loops_of
+    from inference._reports.loop_report import LoopReport
 
-    if is_onnx(source):
+    if is_graph(source):
         raise AffineError("only the loops of MLIR can be reported")
     program = read_mlir(source, name, rules or {})
-    question = question_for(program, Goal.BOUNDS, assume, names, at)
+    question = question_for(program, BOUNDS, assume, names, at)
     with _limited_depth(program):
-        found = [f for m in program.modules for f in loops_of(m, use_of, question, may_alias, show)]
-    return LoopReport(program.path, tuple(found))
+        found = [
+            f for m in program.modules for f in loops_of(m, question, meaning_of, may_alias, show)
+        ]
+    return LoopReport(program.path, tuple(found), program.unused_rules)
 
 
 def find_loops(
@@ -241,12 +377,13 @@ def find_loops(
     names: Mapping[str, str] | None = None,
     at: Mapping[str, SupportsIndex] | None = None,
     rules: Mapping[str, UserRule] | None = None,
-    may_alias: bool = False,
+    may_alias: bool = True,
 ) -> LoopReport:
     """For each `affine` and `scf` loop: how often it runs, and whether it is parallel.
 
-    Memref arguments are assumed not to overlap, unless `may_alias` is set or a call in the program
-    gives them one buffer. The other arguments are those of `infer`.
+    A loop that is parallel only if some buffers do not overlap is not called parallel, and names
+    them. `may_alias=False` is your word that memref arguments overlap neither one another nor a
+    global. The other arguments are those of `infer`.
 
     >>> (loop,) = find_loops('''func.func @shift(%m: memref<?xf32>, %n: index) {
     ...   affine.for %i = 1 to %n {

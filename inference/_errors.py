@@ -21,6 +21,10 @@ class ProgramSyntaxError(ParseError):
         return "\n".join([f"{self.path}:{self.line}:{self.column}: {self.message}", *excerpt])
 
 
+class WrongRewriteError(AffineError):
+    """A pass has changed what a program computes. That is a fault of this library."""
+
+
 class UserRuleError(AffineError):
     """A user's rule is at fault, and the program is not."""
 

@@ -1,35 +1,39 @@
 """The exported names that only whole programs and pictures need. They load on first use."""
 
 from affine import stored
-from inference._api import check, find_loops, infer, rewrite
+from inference._api import check, find_loops, infer, prove_equal, rewrite
 from inference._frontends.custom import Operation
-from inference._pictures import Picture, draw
-from inference._reports.loops.records import FunctionLoops, LoopAccess, ProgramLoop
-from inference._reports.loops.report import LoopReport
+from inference._reports.equality import Difference, EqualityReport, FunctionEquality
+from inference._reports.loop_records import Carried, FunctionLoops, LoopAccess, ProgramLoop
+from inference._reports.loop_report import LoopReport
+from inference._reports.pictures.layouts import Picture, draw
 from inference._reports.records import (
-    Acceptance,
     Access,
     Conflict,
     Cost,
     Forced,
     FunctionReport,
-    Misstatement,
     Opaque,
     ProgramValue,
-    Refusal,
     Unfollowed,
 )
 from inference._reports.report import Report
+from inference._reports.size_records import Acceptance, Gap, Misstatement, Refusal
 from inference._rewriting.result import Note, Rewritten
 
 __all__ = [
     "Acceptance",
     "Access",
+    "Carried",
     "Conflict",
     "Cost",
+    "Difference",
+    "EqualityReport",
     "Forced",
+    "FunctionEquality",
     "FunctionLoops",
     "FunctionReport",
+    "Gap",
     "LoopAccess",
     "LoopReport",
     "Misstatement",
@@ -47,6 +51,7 @@ __all__ = [
     "draw",
     "find_loops",
     "infer",
+    "prove_equal",
     "rewrite",
 ]
 

@@ -10,8 +10,9 @@ from inference._rules.axes import axis_of
 from inference._rules.broadcast import broadcast_shape, require_stretches
 from inference._rules.needs import check_count, positions
 from inference._rules.shapes import concatenated_shape, padded_shape, require_sizes, with_size
+from inference._rules.strides import broadcast_strides
 from inference._types.errors import ShapeError
-from inference._types.formulas import ZERO, in_box
+from inference._types.formulas import in_box
 from inference._types.types import (
     MemRefType,
     Shape,
@@ -93,11 +94,8 @@ def broadcast(
     result = like(step.source, shape)
     if isinstance(step.source, MemRefType):
         strides, offset = strided_parts(step.source, step.op)
-        moves = {
-            at: stride if kept else stride * minimum(size - 1, 1)
-            for size, at, kept, stride in zip(own, places, is_kept, strides, strict=True)
-        }
-        result = like(step.source, shape, [moves.get(at, ZERO) for at in range(len(shape))], offset)
+        strides = broadcast_strides(own, strides, shape, places, step.facts)
+        result = like(step.source, shape, strides, offset)
     return step.result(result, origin)
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from affine import (
     Expr,
     ExprLike,
-    Facts,
     FactsLike,
     Verdict,
     all_of,
@@ -24,11 +23,11 @@ from inference._rules.reshape import (
     contiguity,
     delinearized,
     expanded_type,
-    group_stride,
     groups_of,
     require_units,
     reshaped_shape,
 )
+from inference._rules.strides import matching_parts, reshaped_strides
 from inference._types.formulas import ONE, ZERO
 from inference._types.types import (
     MemRefType,
@@ -120,7 +119,7 @@ def reshape(
     given = [None if size is None else as_expr(size) for size in entries(shape, "shape")]
     old = step.source.shape
     new = reshaped_shape(old, [None if size == -1 else size for size in given], step)
-    parts = _matching_parts(old, new, step.facts)
+    parts = matching_parts(old, new, step.facts)
 
     def origin(index: Shape) -> list[Expr]:
         place: list[Expr] = []
@@ -128,45 +127,11 @@ def reshape(
             place += delinearized(dot(index[after], row_major(new[after])), old[before])
         return place
 
-    result = _reshaped_view(step, new, parts) or like(step.source, new)
+    viewed, result = step.source, like(step.source, new)
+    if isinstance(viewed, MemRefType) and not viewed.is_identity and viewed.strides is not None:
+        if (strides := reshaped_strides(old, viewed.strides, new, parts, step)) is not None:
+            result = like(viewed, new, strides, viewed.offset)
     return step.result(result, origin, is_reshape=True)
-
-
-def _matching_parts(old: Shape, new: Shape, facts: Facts) -> list[tuple[slice, slice]]:
-    """Both shapes cut into runs of dims with as many elements, so that a division in one run does
-    not involve the others."""
-
-    @functools.cache
-    def count(sizes: Shape) -> Expr:
-        return facts.simplify(product(sizes))
-
-    cuts = [(0, 0)]
-    for a in range(1, len(old)):
-        for b in range(cuts[-1][1], len(new) + 1):
-            if count(new[:b]) == count(old[:a]) or count(new[b:]) == count(old[a:]):
-                cuts.append((a, b))
-                break
-    cuts.append((len(old), len(new)))
-    return [(slice(a, c), slice(b, d)) for (a, b), (c, d) in itertools.pairwise(cuts)]
-
-
-def _reshaped_view(step: Step, new: Shape, parts: list[tuple[slice, slice]]) -> Type | None:
-    """The source collapsed to a dim per part and expanded again, if that is proved a view."""
-    source = step.source
-    if not isinstance(source, MemRefType) or source.is_identity or source.strides is None:
-        return None
-    groups = tuple(tuple(range(source.rank)[before]) for before, _ in parts) if source.rank else ()
-    if not step.facts.implies(
-        all_of([contiguity(source.shape, source.strides, g) for g in groups])
-    ):
-        return None
-    steps = [group_stride(source.shape, source.strides, group, step) for group in groups] or [ONE]
-    strides = [
-        stride * inner
-        for stride, (_, after) in zip(steps, parts, strict=True)
-        for inner in row_major(new[after])
-    ]
-    return like(source, new, strides, source.offset)
 
 
 def collapse_is_view(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from affine import (
     FALSE,
+    TRUE,
     AffineError,
     AffineMap,
     Box,
@@ -176,6 +177,48 @@ def tile(
     starts, shape = tuple(offsets), tuple(map(inside.simplify, sizes))
     slices = tuple(_slice_of(each, starts, shape, inside) for each in indexing)
     return Tiling(tuple(loops), slices, starts, shape, full, inside, tuple(ledger.reasons))
+
+
+def producer_tile(
+    maps: Maps,
+    loop_sizes: Iterable[ExprLike],
+    offsets: Iterable[ExprLike],
+    sizes: Iterable[ExprLike],
+    *,
+    facts: FactsLike = None,
+) -> Tiling:
+    """The box of a producer's iterations that gives one slice of its result, and what that reads.
+
+    The last of the `maps` is the result's, and the slice has `sizes` elements from `offsets`. Each
+    loop that is a subscript of the result is cut to the slice, and the others stay whole. The
+    `Tiling` has no `loops` of its own. To fuse a chain, pass one of its `slices` on.
+
+    >>> part = producer_tile("(h + p),p->h", ["n", 3], ["i * 2"], [2])
+    >>> part.offsets, part.sizes, part.slices[0].sizes
+    ((i * 2, 0), (2, 3), (4,))
+    """
+    extents = as_shape(loop_sizes, "loop_sizes")
+    starts, counts = as_shape(offsets, "offsets"), as_shape(sizes, "sizes")
+    ledger = Ledger("producer_tile", facts, (*extents, *starts, *counts))
+    indexing = maps_of(ledger.op, maps, names_known(ledger.facts, *extents, *starts, *counts))
+    result = indexing[-1]
+    check_count(ledger.op, "loop_sizes", len(extents), len(result.dims), "loops")
+    for name, given in (("offsets", starts), ("sizes", counts)):
+        check_count(ledger.op, name, len(given), len(result.results), "dims of the result")
+    loops = [at for at in result.dim_positions if at is not None]
+    if len(set(loops)) < len(result.results):
+        problem = f"each subscript of the result must be a loop of its own, but it has {result}"
+        raise ShapeError(ledger.op, problem)
+    require_divisors(indexing, ledger)
+    origin, shape = [ZERO] * len(extents), list(extents)
+    for loop, start, count in zip(loops, starts, counts, strict=True):
+        why = "the {} elements from {} must lie within the size {}"
+        is_inside = (start >= 0) & (count >= 0) & (start + count <= extents[loop])
+        ledger.require(is_inside, why, count, start, extents[loop])
+        origin[loop], shape[loop] = start, count
+    box = tuple(origin), tuple(shape)
+    slices = tuple(_slice_of(each, *box, ledger.facts) for each in indexing)
+    return Tiling((), slices, *box, TRUE, ledger.facts, tuple(ledger.reasons))
 
 
 def is_tiled(indexing: MapLike, tile_sizes: Iterable[ExprLike]) -> bool:

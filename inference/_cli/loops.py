@@ -11,7 +11,7 @@ from inference._api import loops_in
 from inference._cli import options
 from inference._cli.options import Command, Output
 from inference._cli.terminal import painter
-from inference._reports.loops.report import loops_text
+from inference._reports.loop_report import loops_text
 
 
 def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
@@ -24,9 +24,7 @@ def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
 
 def _options(parser: argparse.ArgumentParser) -> None:
     options.add_program_options(parser)
-    parser.add_argument(
-        "--may-alias", action="store_true", help="do not assume that memref arguments are apart"
-    )
+    options.add_alias(parser)
     options.add_json(parser)
 
 
@@ -35,7 +33,7 @@ COMMANDS = [
         "loops",
         "count each loop of a program, and say whether it is parallel",
         "following the program",
-        ("file", "an MLIR file"),
+        {"file": "an MLIR file"},
         ["kernel.mlir --name arg0=n"],
         _options,
         _run,

@@ -13,12 +13,18 @@ from typing import Any
 
 import affine
 from affine import AffineError
-from inference._cli import loops, opt, queries, reports
-from inference._cli.options import BAD_INPUT, Command, Output
-from inference._cli.terminal import painter, progress, standard_input
+from inference._cli.options import BAD_INPUT, REFUTED, Command, Output
+from inference._cli.terminal import painter, progress, standard_input, write_message, write_output
+from inference._errors import WrongRewriteError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
-_COMMANDS = [*reports.COMMANDS, *loops.COMMANDS, *opt.COMMANDS, *queries.COMMANDS]
+_MODULES = {
+    "reports": ("infer", "check"),
+    "loops": ("loops",),
+    "equal": ("equal",),
+    "opt": ("opt",),
+    "queries": ("simplify", "prove", "draw"),
+}
 
 
 class _Version(argparse.Action):
@@ -38,7 +44,14 @@ def _examples(*commands: Command) -> str:
     )
 
 
-def _parser() -> argparse.ArgumentParser:
+def _commands(argv: Sequence[str]) -> list[Command]:
+    """Only the module of the command that is named is loaded, or else all, for the help."""
+    named = [module for module, names in _MODULES.items() if argv and argv[0] in names]
+    modules = [importlib.import_module(f"inference._cli.{each}") for each in named or _MODULES]
+    return [each for module in modules for each in module.COMMANDS]
+
+
+def _parser(offered: Sequence[Command]) -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
     status = (
         "exit status: 0 all is well; 1 a conflict, or a claim refuted or undecided; 2 bad input"
@@ -46,14 +59,14 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="affine-shapes",
         formatter_class=raw,
-        epilog=f"{_examples(*_COMMANDS)}\n\n{status}",
+        epilog=f"{_examples(*offered)}\n\n{status}",
         description="Formulas, proofs and pictures for the sizes and indices of tensor programs.",
     )
     parser.add_argument(
         "--version", action=_Version, nargs=0, help="show the version and the kind of build"
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for each in _COMMANDS:
+    for each in offered:
         sub = commands.add_parser(
             each.name,
             help=each.summary,
@@ -62,8 +75,8 @@ def _parser() -> argparse.ArgumentParser:
             formatter_class=raw,
         )
         sub.set_defaults(chosen=each)
-        operand, what = each.operand
-        sub.add_argument(operand, metavar=operand.upper(), help=f"{what}, or - for standard input")
+        for name, what in each.operands.items():
+            sub.add_argument(name, metavar=name.upper(), help=f"{what}, or - for standard input")
         each.add_options(sub)
     return parser
 
@@ -77,31 +90,28 @@ def _protect_leading_minus(argv: Sequence[str]) -> list[str]:
 
 
 def _run(command: Command, args: argparse.Namespace) -> Output:
-    if getattr(args, command.operand[0]) == "-":
+    if any(getattr(args, name) == "-" for name in command.operands):
         args.input = standard_input()  # first, as no status line may get in the way of typing
     with progress(command.activity) as show:
         return command.run(args, show)
 
 
 def _print(output: Output) -> int:
-    if isinstance(output.content, bytes):
-        sys.stdout.buffer.write(output.content)
-    else:
-        sys.stdout.write(output.content)
-    sys.stdout.flush()
+    write_output(output.content)
     for note in output.notes:
-        print(note, file=sys.stderr)
+        write_message(note)
     return output.status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        args = _parser().parse_args(_protect_leading_minus(sys.argv[1:] if argv is None else argv))
+        given = sys.argv[1:] if argv is None else argv
+        args = _parser(_commands(given)).parse_args(_protect_leading_minus(given))
         if sys.stdout is None:
             raise AffineError("cannot write to standard output: it is closed")
         return _print(_run(args.chosen, args))
     except AffineError as error:
-        return _fail(str(error))
+        return _fail(str(error), REFUTED if isinstance(error, WrongRewriteError) else BAD_INPUT)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except UnicodeEncodeError as error:
@@ -115,6 +125,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"input or output failed: {error.strerror}")
 
 
-def _fail(message: str) -> int:
-    print(f"affine-shapes: {painter(sys.stderr)('error', 'error:')} {message}", file=sys.stderr)
-    return BAD_INPUT
+def _fail(message: str, status: int = BAD_INPUT) -> int:
+    write_message(f"affine-shapes: {painter(sys.stderr)('error', 'error:')} {message}")
+    return status

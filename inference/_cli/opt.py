@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,39 +11,27 @@ from typing import Any
 from affine import AffineError
 from inference._api import rewrite_source
 from inference._cli import options
-from inference._cli.options import Command, Output
+from inference._cli.destination import check_destination
+from inference._cli.options import OK, REFUTED, Command, Output
 from inference._cli.terminal import painter
+from inference._files import write_whole
+from inference._frontends.onnx.reading.external import external_locations
 from inference._rewriting.pipeline import SUMMARIES, steps_of
-from inference._rewriting.result import Note
+from inference._rewriting.result import Note, Rewritten
 
 
-def _replace(path: Path, data: bytes) -> None:
-    """The file has its old contents or all the new ones, whenever the process may end."""
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-        path.write_bytes(data)
-        return
-    target = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".affine-shapes-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            target.open("ab").close()  # a file that may not be written must not be replaced
-            shutil.copymode(target, draft)
-        draft.replace(target)
-
-
-def _write(name: str, data: bytes) -> None:
+def _write(name: str, result: Rewritten, source: bytes | Path) -> None:
     try:
-        _replace(Path(name), data)
+        if result.data:
+            path = source if isinstance(source, Path) else None
+            check_destination(path, Path(name), external_locations(result.module))
+        write_whole(Path(name), result.data or result.text.encode())
     except OSError as error:
         raise AffineError(f"cannot write {name}: {error.strerror}") from None
 
 
 def _note_text(note: Note, path: str) -> str:
-    place, op = f":{note.line}" * bool(note.line), f"{note.op}: " * bool(note.op)
+    place, op = (f":{note.line}" if note.line else ""), (f"{note.op}: " if note.op else "")
     place = f": node {ascii(note.node)[1:-1]}" if note.node else place
     return f"{path}{place}: {painter(sys.stderr)('note', 'note:')} {note.pass_name}: {op}{note.why}"
 
@@ -54,17 +39,20 @@ def _note_text(note: Note, path: str) -> str:
 def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
     steps, given = steps_of(args.passes, args.pad), options.program_options(args)
     source, name = options.program_source(args), "<stdin>" if args.file == "-" else args.file
+    given |= {"function": args.function, "may_alias": args.may_alias, "verify": args.verify}
     result = rewrite_source(source, steps, name, show, **given)
-    data = result.data or result.text.encode()
+    status = OK if result.equality is None or result.equality.ok else REFUTED
     notes = [_note_text(note, name) for note in result.notes]
     if not steps:
         notes.append(_note_text(Note("opt", "", "no pass is given; try --resolve-sizes"), name))
     if args.output != "-":
-        _write(args.output, data)
-        return Output(notes=notes)
+        _write(args.output, result, source)
+        return Output("", status, notes)
     if result.data and sys.stdout.isatty():
         raise AffineError("an ONNX model is not text; name a file for it with -o")
-    return Output(data, notes=notes)
+    if result.data and external_locations(result.module):
+        raise AffineError("the model must lie beside its external data; name a file with -o")
+    return Output(result.data or result.text.encode(), status, notes)
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +67,15 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
             passes.add_argument(f"--{name}", action="append_const", const=name, **common)
     parser.add_argument("--pad", action="store_true", help="pad partial tiles to a static size")
     options.add_program_options(parser, takes_rules=False)
+    parser.add_argument(
+        "--function", metavar="NAME", help="the one function that --assume and --at are about"
+    )
+    options.add_alias(parser)
+    parser.add_argument(
+        "--verify",
+        action="store_true",
+        help="prove the result equal to the input; name the functions for which that fails",
+    )
     parser.add_argument("-o", "--output", default="-", metavar="FILE", help="write to this file")
 
 
@@ -87,7 +84,7 @@ COMMANDS = [
         "opt",
         "rewrite a program, and print the result",
         "reading the program",
-        ("file", "an MLIR or ONNX file"),
+        {"file": "an MLIR or ONNX file"},
         [
             "model.mlir --simplify --resolve-sizes --at arg0_0=8 -o static.mlir",
             "kernel.mlir --tile 4,0,8 --expand-affine",

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import gc
+import json
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from affine import AffineError, parse_condition
-from inference._frontends.mlir.reading.bindings import load_lean
-from inference._frontends.onnx.reading.source import is_onnx
+from inference._api import is_graph
+from inference._cli.terminal import painter
+from inference._frontends.mlir.reading.parsing import load_lean
+from inference._reports.github import github_annotations
+from inference._reports.rendering import Paint, joined
 
 OK, REFUTED, BAD_INPUT = 0, 1, 2
-_ALLOCATIONS_PER_COLLECTION = 200_000  # a run keeps nearly all that it makes
 
 
 class Output(NamedTuple):
@@ -27,17 +29,16 @@ class Output(NamedTuple):
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """`run` prints nothing. It may tell its callback how far it is, in place of `activity`.
 
-    If the operand is `-`, then `args.input` has the bytes of standard input.
+    If an operand is `-`, then `args.input` has the bytes of standard input.
     """
 
     name: str
     summary: str
     activity: str
-    operand: tuple[str, str]  # its name, and what it is
+    operands: Mapping[str, str]  # what each is, by its name
     examples: Sequence[str]
     add_options: Callable[[argparse.ArgumentParser], None]
     run: Callable[[argparse.Namespace, Callable[[str], None]], Output]
@@ -57,8 +58,46 @@ def add_at(parser: argparse.ArgumentParser) -> None:
     _repeated(parser, "--at", "NAME=VALUE", "give a variable a value")
 
 
+def add_alias(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--no-alias",
+        dest="may_alias",
+        action="store_false",
+        help="your word that memref arguments overlap neither one another nor a global",
+    )
+    either.add_argument(
+        "--may-alias",
+        action="store_true",
+        default=True,
+        help="memref arguments may overlap (the default)",
+    )
+
+
 def add_json(parser: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_format(parser: argparse.ArgumentParser) -> Any:
+    """Gives the group of the options that choose the form of the output."""
+    either = parser.add_mutually_exclusive_group()
+    add_json(either)
+    summary = "`github` prints each error as an annotation of a pull request"
+    either.add_argument("--format", choices=["text", "github"], default="text", help=summary)
+    return either
+
+
+def report_output(
+    args: argparse.Namespace, report: Any, parts: Callable[[Any, Paint], list[list[str]]]
+) -> Output:
+    """`parts` gives the lines of each paragraph of the report's text."""
+    if args.json:
+        lines = [json.dumps(report.to_json())]
+    elif args.format == "github":
+        lines = list(github_annotations(parts(report, painter(None))))
+    else:
+        lines = [joined(parts(report, painter(sys.stdout)))]
+    return Output("".join(f"{line}\n" for line in lines), OK if report.ok else REFUTED)
 
 
 def add_program_options(parser: argparse.ArgumentParser, takes_rules: bool = True) -> None:
@@ -82,10 +121,8 @@ def program_options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def program_source(args: argparse.Namespace) -> bytes | Path:
-    """Also readies the process for reading one large program."""
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     source: bytes | Path = args.input if args.file == "-" else Path(args.file)
-    if not is_onnx(source):
+    if not is_graph(source):
         load_lean()
     return source
 
@@ -115,12 +152,12 @@ def _reporting_failure(rule: Callable[[Any], Any]) -> Callable[[Any], Any]:
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[:2][-1]  # the rule's own
             place = f"at {frame.filename}:{frame.lineno}"
-            raise AffineError(f"{_described(error)}, {place}") from None
+            raise AffineError(f"{described(error)}, {place}") from None
 
     return run
 
 
-def _described(error: BaseException) -> str:
+def described(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 
@@ -131,7 +168,7 @@ def user_rules(path: str | None) -> dict[str, Any]:
     try:
         rules = runpy.run_path(path).get("RULES")
     except (Exception, SystemExit) as error:
-        raise AffineError(f"{wanted}, but {path} failed with {_described(error)}") from None
+        raise AffineError(f"{wanted}, but {path} failed with {described(error)}") from None
     if not isinstance(rules, Mapping) or not all(map(callable, rules.values())):
         raise AffineError(f"{wanted}, but {path} does not")
     return {name: _reporting_failure(rule) for name, rule in rules.items()}

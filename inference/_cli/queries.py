@@ -14,7 +14,6 @@ from inference._chains.pack import pack
 from inference._chains.tiling import tile
 from inference._cli import options
 from inference._cli.options import OK, REFUTED, Command, Output
-from inference._pictures import draw
 from inference._types.parser import parse_type
 
 _LOOP = re.compile(r"\s*(\w+)\s*=(.+?)\bto\b(.+?)(?:\bstep\b(.+))?", re.S)
@@ -76,6 +75,9 @@ def _subject(args: argparse.Namespace) -> Any:
 
 
 def _draw(args: argparse.Namespace, _: Callable[[str], None]) -> Output:
+    # It loads on demand, with the calls on loop nests, as no other command has a use for it.
+    from inference._reports.pictures.layouts import draw
+
     writes, reads = (list(map(_subscripts, texts)) for texts in (args.write, args.read))
     at = options.sizes(args.at)
     picture = draw(_subject(args), at, order=args.order, writes=writes, reads=reads)
@@ -114,7 +116,7 @@ COMMANDS = [
         "simplify",
         "simplify an expression, a condition or a map",
         "simplifying",
-        ("expression", "the text"),
+        {"expression": "the text"},
         ['"(i * n + j) floordiv n" --assume "0 <= j < n"'],
         _query_options,
         _simplify,
@@ -123,7 +125,7 @@ COMMANDS = [
         "prove",
         "prove a claim, or give a counterexample",
         "proving",
-        ("claim", "the condition"),
+        {"claim": "the condition"},
         ['"i * t < n" --assume "t >= 1" --assume "0 <= i < n ceildiv t"'],
         _query_options,
         _prove,
@@ -132,7 +134,7 @@ COMMANDS = [
         "draw",
         "draw a layout, a pack, a tiling or a loop nest as SVG",
         "drawing",
-        ("type", "a tensor or memref type, or one or two loops"),
+        {"type": "a tensor or memref type, or one or two loops"},
         [
             '"tensor<6x{n}xf32>" --at n=10 --pack 4,4 -o pack.svg',
             '"for i = 1 to 6, for j = 0 to 6" --write "i, j" --read "i - 1, j + 1" -o nest.svg',

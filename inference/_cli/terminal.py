@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import io
 import os
 import sys
 import threading
@@ -19,8 +21,9 @@ _TICK_SECONDS = 0.5
 _STATUS_WIDTH = 60  # a line that wraps cannot be written over
 
 
-def painter(stream: TextIO) -> Callable[[str, str], str]:
-    if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+def painter(stream: TextIO | None) -> Callable[[str, str], str]:
+    is_terminal = stream is not None and stream.isatty()
+    if is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         return lambda role, text: f"\x1b[{_COLOURS[role]}m{text}\x1b[0m"
     return lambda _, text: text
 
@@ -29,6 +32,33 @@ def standard_input() -> bytes:
     if sys.stdin is None:
         raise AffineError("cannot read standard input: it is closed")
     return sys.stdin.buffer.read()
+
+
+def write_output(content: str | bytes) -> None:
+    """Writes it all, or raises. An unbuffered stream may take only a part of what it is given."""
+    stream = sys.stdout
+    if isinstance(content, str):
+        if not isinstance(getattr(stream, "buffer", None), io.RawIOBase):
+            stream.write(content)
+            stream.flush()
+            return
+        content = content.replace("\n", os.linesep).encode(
+            stream.encoding, stream.errors or "strict"
+        )
+    left = memoryview(content)
+    while left:
+        count = stream.buffer.write(left)
+        if not count:
+            raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+        left = left[count:]
+    stream.flush()
+
+
+def write_message(text: str) -> None:
+    """A message that cannot be shown changes neither the output nor the status."""
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError):
+            print(text, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

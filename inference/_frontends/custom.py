@@ -16,15 +16,16 @@ from affine import (
     as_condition,
     as_expr,
 )
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import UNKNOWN_ELEMENT, Value
-from inference._analysis.site import Rule, Site
 from inference._chains.chain import Inferred
 from inference._errors import UserRuleError
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import PURE, Effects
+from inference._ir.operations import UNKNOWN_ELEMENT, Value
 from inference._rules.needs import place_of
 from inference._rules.shapes import require_sizes
 from inference._types.errors import ShapeError
 from inference._types.types import MemRefType, TensorType, Type, formulas_of
+from inference._values.known import Known, Shaped
 
 
 def _as_seen(value: Value, known: Known) -> Type | Expr | Condition | None:
@@ -43,6 +44,8 @@ class Operation:
 
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._read: list[Value] = []
+        self._written: list[Value] = []
 
     @property
     def name(self) -> str:
@@ -80,6 +83,41 @@ class Operation:
         """State what the operation needs of its operands."""
         self._site.require(_in_scope(self._site, as_condition(condition)), "{}", why)
 
+    def reads(self, operand: int, subscripts: Sequence[ExprLike] | None = None) -> None:
+        """State that it reads the element of an operand at these subscripts, or else all of it.
+
+        Once a rule states an access, the operation is taken to have no others.
+        """
+        self._access(self._read, operand, subscripts)
+
+    def writes(self, operand: int, subscripts: Sequence[ExprLike] | None = None) -> None:
+        """State that it writes the element of an operand at these subscripts, or else all of it."""
+        self._access(self._written, operand, subscripts)
+
+    def touches_no_memory(self) -> None:
+        """State that it has no accesses. Unless its rule says so, `check` calls it unknown."""
+        self._site.state_effects(PURE)
+
+    def _access(
+        self, values: list[Value], operand: int, subscripts: Sequence[ExprLike] | None
+    ) -> None:
+        site, known = self._site, self._site.known(self._site.operands)
+        if not 0 <= operand < len(known) or not isinstance(found := known[operand], Shaped):
+            raise AffineError(f"operand {operand} is no tensor or memref of known rank")
+        value, shape = site.operands[operand], found.type.shape
+        if subscripts is not None and len(subscripts) != len(shape):
+            raise AffineError(f"operand {operand} has rank {len(shape)}, not {len(subscripts)}")
+        # For this one access the effects have just this operand, so it is recorded in that mode.
+        site.state_effects(
+            Effects(reads=operand) if values is self._read else Effects(writes=operand)
+        )
+        if subscripts is None:
+            site.access(value, [as_expr(0)] * len(shape), shape, claims=())
+        else:
+            site.access(value, [_in_scope(site, as_expr(each)) for each in subscripts])
+        values.append(value)
+        site.state_effects(Effects(reads=lambda _: self._read, writes=lambda _: self._written))
+
 
 UserRule: TypeAlias = Callable[
     [Operation], Sequence[Type | Inferred[Type] | Sequence[ExprLike | None] | ExprLike | None]
@@ -97,7 +135,7 @@ def _in_scope(site: Site, formula: _Formula) -> _Formula:
 
 
 def _element_of(value: Value) -> str:
-    """As declared. A shape alone says nothing of it."""
+    """The element type as it is declared. A shape alone says nothing of it."""
     declared = value.type.template or value.type.stated
     return UNKNOWN_ELEMENT if declared is None else declared.element
 
@@ -126,18 +164,11 @@ def _known_from(site: Site, value: Value, given: Any) -> Known:
     return Shaped(given)
 
 
-class _BadAnswerError(UserRuleError, TypeError):
-    """A rule returned something of the wrong kind."""
-
-    def __reduce__(self) -> tuple[type[UserRuleError], tuple[Any, ...]]:
-        return UserRuleError, self.args
-
-
 def _results_from(site: Site, given: Sequence[Any]) -> list[Known]:
     try:
         return [_known_from(site, *pair) for pair in zip(site.results, given, strict=True)]
     except TypeError as error:
-        raise _BadAnswerError(f"the rule for {site.op} gave a wrong result: {error}") from None
+        raise UserRuleError(f"the rule for {site.op} gave a wrong result: {error}") from None
 
 
 def adapted(rule: UserRule) -> Rule:
@@ -146,13 +177,14 @@ def adapted(rule: UserRule) -> Rule:
             given = rule(Operation(site))
             if not isinstance(given, list | tuple) or len(given) != len(site.results):
                 wanted = f"a list with one entry for each of its {len(site.results)} results"
-                raise _BadAnswerError(f"the rule for {site.op} must return {wanted}")
+                raise UserRuleError(f"the rule for {site.op} must return {wanted}")
             results = _results_from(site, given)
         except (ShapeError, LimitError, UserRuleError):
             raise
         except AffineError as error:
             place = place_of(site.operation.line, site.operation.node)
             raise UserRuleError(f"{place}: the rule for {site.op} failed: {error}") from error
+        site.uncounted("its rule does not say how many it does")
         site.run_blindly()
         return results
 

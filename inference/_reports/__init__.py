@@ -1,1 +1,1 @@
-"""What `infer` and `check` say, as views of a `Solution`."""
+"""What only prints: the records of a report, its text and JSON, and pictures."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from affine import Condition, Expr, Loop
@@ -61,6 +62,8 @@ def record_json(record: Opaque | Unfollowed) -> dict[str, Any]:
 def _extras_json(function: FunctionReport) -> dict[str, Any]:
     """The parts that are there only if they were asked for, or apply."""
     fields: dict[str, Any] = {}
+    if function.outside:
+        fields["outside"] = list(function.outside)
     if function.checked_in:
         fields["checked_in"] = list(function.checked_in)
     if (acceptance := function.acceptance) is not None:
@@ -80,6 +83,14 @@ def _extras_json(function: FunctionReport) -> dict[str, Any]:
             }
             for each in function.misstated
         ]
+    if function.guard_reasons is not None:
+        fields["guards"] = list(map(need_json, function.guard_reasons))
+        fields["gaps"] = [
+            {"reason": need_json(gap.reason), "point": dict(gap.point), "is_guard": gap.is_guard}
+            for gap in function.gaps
+        ]
+        fields["dynamic_shapes"] = function.dynamic_shapes or None
+        fields["beyond_dims"] = list(map(str, function.beyond_dims))
     if (refusal := function.refusal) is not None:
         fields["refusal"] = {
             "point": dict(refusal.point),
@@ -102,14 +113,19 @@ def _conflict_json(conflict: Conflict) -> dict[str, Any]:
 
 
 def _access_json(access: Access) -> dict[str, Any]:
-    plain = "line column op holds counterexample why always_fails container writes".split()
+    plain = "line column op kind holds counterexample why always_fails container operand writes"
     return {
-        **{name: getattr(access, name) for name in plain},
+        **({"file": access.file} if access.file else {}),
+        **{name: getattr(access, name) for name in plain.split()},
         "precondition": text_or_null(access.precondition),
         "subscripts": None if access.subscripts is None else list(map(str, access.subscripts)),
         "loops": list(map(range_json, access.loops)),
         "guard": str(access.guard),
     } | _node_json(access.node)
+
+
+def program_json(functions: list[dict[str, Any]], unused_rules: Sequence[str]) -> dict[str, Any]:
+    return {"functions": functions} | ({"unused_rules": list(unused_rules)} if unused_rules else {})
 
 
 def function_json(function: FunctionReport, checking: bool) -> dict[str, Any]:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from affine import TRUE, Condition, Expr, Loop
 from inference._rules.needs import Requirement
 from inference._types.types import Shape, Type
+
+if TYPE_CHECKING:
+    from inference._reports.size_records import Acceptance, Gap, Misstatement, Refusal
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Opaque:
     least: Expr | None = None
     """Its lower bound, where data decides it within a known range."""
     most: Expr | None = None
-    """Its upper bound, likewise."""
+    """Its upper bound, where data decides it within a known range."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class Access:
     always_fails: bool = False
     """Whether each run that reaches it takes it out of bounds, in one iteration at least."""
     container: str = ""
-    """The name of the tensor or memref."""
+    """The name of the tensor or memref. Under subviews, casts and calls, it is the buffer's own."""
     subscripts: tuple[Expr, ...] | None = None
     """The element, in the variables of `loops`. None if it is not followed."""
     loops: tuple[Loop, ...] = ()
@@ -97,51 +101,20 @@ class Access:
     """The conditions of the branches that it stands in."""
     writes: bool = False
     node: str = ""
+    operand: str = ""
+    """The name that the operation has for the container, or for its view of that."""
+    kind: str = "bounds"
+    """What is claimed: `bounds`, or of a Triton kernel also `overflow` or `race`."""
+    file: str = ""
+    """The Python source of a Triton kernel's access."""
+
+    def __bool__(self) -> bool:
+        return self.holds is True
 
     @property
     def counterexample(self) -> dict[str, int] | None:
         """Sizes and loop indices that a run reaches, and at which it is out of bounds."""
         return None if self.point is None else dict(self.point)
-
-
-@dataclass(frozen=True)
-class Acceptance:
-    """Whether a function accepts all the `sizes` in question: True, False, or None with `why`."""
-
-    holds: bool | None
-    why: str = ""
-    point: tuple[tuple[str, int], ...] | None = None
-    reason: Requirement | None = None
-    """The first requirement that the counterexample breaks. If it is not exact, `holds` is None."""
-    sizes: Condition = TRUE
-    """What was assumed, and that each size of which nothing was assumed is not 0."""
-
-    @property
-    def counterexample(self) -> dict[str, int] | None:
-        """Sizes at which it fails."""
-        return None if self.point is None else dict(self.point)
-
-
-@dataclass(frozen=True)
-class Misstatement:
-    """A value whose declared shape differs at `point` from the one that it has.
-
-    In `declared`, None is a size that is left open.
-    """
-
-    name: str
-    declared: tuple[Expr | None, ...]
-    shape: Shape
-    point: tuple[tuple[str, int], ...]
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """The given values `point` break the requirements `broken`. Those in `nearest` break none."""
-
-    point: tuple[tuple[str, int], ...]
-    broken: tuple[Requirement, ...]
-    nearest: tuple[tuple[tuple[str, int], ...], ...]
 
 
 @dataclass(frozen=True)
@@ -152,7 +125,7 @@ class Cost:
     peak_bytes: Expr
     """The most that the arguments and the computed values take at once, in program order."""
     weight_bytes: Expr
-    """Of a model's initializers, which are not in `peak_bytes`."""
+    """The bytes of a model's initializers, which are not in `peak_bytes`."""
     left_out: tuple[Unfollowed, ...] = ()
 
 
@@ -185,21 +158,51 @@ class FunctionReport:
     preconditions: tuple[Requirement, ...] = ()
     """From `check`: under these, each access that has a `precondition` is in bounds."""
     acceptance: Acceptance | None = None
-    """From `check`, of an ONNX model or with `all_sizes`."""
+    """What `check` finds of a range of sizes: always for ONNX, and else with `all_sizes`."""
     misstated: tuple[Misstatement, ...] = ()
     """From `check`: the declared shapes that are untrue."""
     refusal: Refusal | None = None
     """Where the values given by `at` cannot work."""
     cost: Cost | None = None
-    """From `infer` with `cost`."""
+    """What `infer` finds if it is asked for the cost."""
     checked_in: tuple[str, ...] = ()
     """From `check`, of a launched kernel or a composite's body: the functions that run it. Its
     `accesses` and `assumptions` are repeated from their reports, and are in their variables."""
+    outside: tuple[str, ...] = ()
+    """The functions that it calls whose bodies are not in the program, and so in no verdict."""
+    is_helper: bool = False
+    """Whether an exporter made it for its own use. The text of a report then leaves it out."""
+    guard_reasons: tuple[Requirement, ...] | None = None
+    """Of a PyTorch export: what `program.module()` lets in."""
+    gaps: tuple[Gap, ...] = ()
+    """From `infer`, of a PyTorch export: a size for each way in which graph and guards differ."""
+    dynamic_shapes: str = ""
+    """From `infer`, of a PyTorch export: the Python for that argument of `torch.export.export`."""
+    beyond_dims: tuple[Condition, ...] = ()
+    """What holds of the valid sizes, and `dynamic_shapes` cannot say exactly."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing clashes or is untrue, and all that `check` was to prove is proved."""
+        is_accepted = self.acceptance is None or self.acceptance.holds is True
+        return (
+            is_accepted
+            and all(self.accesses)
+            and not (self.conflicts or self.misstated or self.refusal)
+        )
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @property
     def requires(self) -> tuple[Condition, ...]:
         """The conditions of `reasons`."""
         return tuple(reason.condition for reason in self.reasons)
+
+    @property
+    def guards(self) -> tuple[Condition, ...]:
+        """The conditions of `guard_reasons`."""
+        return tuple(reason.condition for reason in self.guard_reasons or ())
 
     def __repr__(self) -> str:
         fields = ("arguments", "results", "values", "reasons", "conflicts", "accesses")

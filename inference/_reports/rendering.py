@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from affine import TRUE, Expr, as_expr
+from affine import FALSE, TRUE, Expr, Facts, as_expr
 from affine.view import Max, Sum, view
 from inference._reports.records import (
-    Acceptance,
     Access,
     Conflict,
     FunctionReport,
@@ -16,6 +16,10 @@ from inference._reports.records import (
     Unfollowed,
 )
 from inference._rules.needs import Requirement, place_of
+from inference._types.formulas import narrowed
+
+if TYPE_CHECKING:
+    from inference._reports.size_records import Acceptance
 
 Paint = Callable[[str, str], str]
 """Takes a role (`"error"`, `"warning"`, `"good"` or `"strong"`) and the text that has it."""
@@ -29,6 +33,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
+def joined(paragraphs: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in paragraphs)
+
+
 def needs_text(title: str, needs: Sequence[Requirement]) -> Iterator[str]:
     if needs:
         yield title
@@ -39,23 +47,36 @@ def needs_text(title: str, needs: Sequence[Requirement]) -> Iterator[str]:
         yield f"  {condition:{width}}  {cause}" if condition else f"  {printable(need.why)}"
 
 
+class Heading(str):
+    """A line of the form `file:line: error: text`, with its parts. Indented lines explain it."""
+
+    level: str
+    text: str
+    place: dict[str, str | int | None]
+
+
 class Page:
     """The text of a report on the file at `path`."""
 
     def __init__(self, path: str, source: str, paint: Paint) -> None:
         self.path, self.lines, self.paint = path, source.split("\n"), paint
 
-    def _heading(self, at: Requirement | Access, level: str, message: str) -> str:
-        parts = (self.path, at.line, getattr(at, "column", 0), at.node and f" node {at.node}")
-        return self._message(":".join(str(part) for part in parts if part), level, message)
+    def heading(self, at: Requirement | Access, level: str, message: str) -> Heading:
+        return self.message(level, message, at.line, getattr(at, "column", 0), at.node)
 
-    def _message(self, place: str, level: str, message: str) -> str:
-        place = printable(place)
+    def message(
+        self, level: str, text: str, line: int | None = 0, column: int | None = 0, node: str = ""
+    ) -> Heading:
+        parts = (self.path, line, column, node and f" node {node}")
+        place = printable(":".join(str(part) for part in parts if part))
         label = f"{self.paint('strong', place + ':')} {self.paint(level, level + ':')}"
-        return f"{label} {printable(message)}"
+        heading = Heading(f"{label} {printable(text)}")
+        heading.level, heading.text = level, f"node {node}: {text}" if node else text
+        heading.place = {"file": self.path, "line": line, "col": column}
+        return heading
 
-    def _excerpt(self, line: int | None, column: int | None = None) -> Iterator[str]:
-        if not line:
+    def excerpt(self, line: int | None, column: int | None = None) -> Iterator[str]:
+        if not line or line > len(self.lines):
             return
         text = printable(self.lines[line - 1])
         indent = len(text) - len(text.lstrip())
@@ -69,13 +90,13 @@ class Page:
 
     def _conflict(self, function: FunctionReport, conflict: Conflict) -> Iterator[str]:
         reason = conflict.reason
-        yield self._heading(reason, "error", f"{reason.op}: {reason.why}; that can never hold")
-        yield from self._excerpt(reason.line)
+        yield self.heading(reason, "error", f"{reason.op}: {reason.why}; that can never hold")
+        yield from self.excerpt(reason.line)
         for earlier in conflict.earlier:
-            yield self._heading(
+            yield self.heading(
                 earlier, "note", f"{earlier.op} needs {earlier.condition}: {earlier.why}"
             )
-            yield from self._excerpt(earlier.line)
+            yield from self.excerpt(earlier.line)
         for condition in conflict.assumed:
             yield f"  it was assumed that {condition}"
         for operand in conflict.operands:
@@ -85,7 +106,7 @@ class Page:
             if role := _role(function, name):
                 yield f"  {name} is {role}"
 
-    def _caveats(self, function: FunctionReport) -> Iterator[str]:
+    def caveats(self, function: FunctionReport) -> Iterator[str]:
         yield from needs_text("assumes", function.assumptions)
         yield from _notes("not followed", function.unfollowed)
 
@@ -97,8 +118,8 @@ class Page:
         if refusal is not None:
             for rule in refusal.broken:
                 values = values_text(p for p in refusal.point if p[0] in rule.condition.variables)
-                yield self._heading(rule, "error", f"{rule.condition} is required, but {values}")
-                yield from self._excerpt(rule.line)
+                yield self.heading(rule, "error", f"{rule.condition} is required, but {values}")
+                yield from self.excerpt(rule.line)
                 yield printable(f"  {rule.op}: {rule.why}")
             if refusal.nearest:
                 nearest = "; or ".join(map(values_text, refusal.nearest))
@@ -112,7 +133,7 @@ class Page:
             reason = forced.reason
             size = f"{forced.symbol} ({_role(function, forced.symbol)})"
             what = f"{size} is declared dynamic but is forced to {forced.value}"
-            yield self._heading(reason, "warning", what)
+            yield self.heading(reason, "warning", what)
             yield f"  {reason.op}: {printable(reason.why)}"
         arguments = [f"{argument.name}: {argument}" for argument in function.arguments]
         if len(arguments) > 2:
@@ -129,7 +150,8 @@ class Page:
             is_whole = not (function.unfollowed or unresolved)
             yield "requires nothing of its arguments" if is_whole else _NOTHING_FOUND
         yield from needs_text("also requires, of opaque values or within loops", unresolved)
-        yield from self._caveats(function)
+        yield from _guards(function)
+        yield from self.caveats(function)
         yield from opaque_text([*function.opaque, *function.unknowns])
         if (cost := function.cost) is not None:
             yield "cost"
@@ -145,13 +167,13 @@ class Page:
             yield from _notes("the cost leaves out", cost.left_out)
 
     def _access(self, access: Access) -> Iterator[str]:
-        level, what = "error", "goes out of bounds"
+        what = "goes out of bounds"
         if access.holds is None:
-            level, what = "warning", "is not decided"
+            what = "is not decided"
         elif access.always_fails:
-            what += " whenever it is reached"
-        yield self._heading(access, level, f"{access.op} {what}: {access.why}")
-        yield from self._excerpt(access.line, access.column)
+            what += " in every run that reaches it"
+        yield self.heading(access, "error", f"{access.op} {what}: {access.why}")
+        yield from self.excerpt(access.line, access.column)
         if access.point:
             yield f"  at {values_text(access.point)}"
 
@@ -159,21 +181,20 @@ class Page:
         for each in function.misstated:
             declared = ", ".join("?" if size is None else str(size) for size in each.declared)
             problem = f"{each.name} is declared as [{declared}], but is {list(each.shape)}"
-            yield self._message(self.path, "error", problem)
+            yield self.message("error", problem)
             if each.point:
                 yield f"  they differ at {values_text(each.point)}"
         if verdict.reason is not None and not (function.conflicts or function.refusal):
             reason, verb = verdict.reason, "fails" if verdict.holds is False else "may fail"
-            level, at = (
-                "error" if verdict.holds is False else "warning",
-                values_text(verdict.point or ()),
-            )
-            yield self._heading(reason, level, f"{reason.op} {verb}{at and ' at '}{at}")
-            yield from self._excerpt(reason.line)
+            at = values_text(verdict.point or ())
+            yield self.heading(reason, "error", f"{reason.op} {verb}{at and ' at '}{at}")
+            yield from self.excerpt(reason.line)
             yield printable(f"  {reason.why}")
         outcome = {True: "accepts", False: "does not accept", None: "is not proved to accept"}
         sizes = "its inputs" if verdict.sizes == TRUE else f"all sizes with {verdict.sizes}"
-        yield f"@{printable(function.name)} {outcome[verdict.holds]} {sizes}"
+        summary = f"@{printable(function.name)} {outcome[verdict.holds]} {sizes}"
+        is_unexplained = not verdict.holds and verdict.reason is None
+        yield self.message("error", summary, function.line) if is_unexplained else summary
         if verdict.holds is None and verdict.reason is None:
             yield printable(f"  {verdict.why}")
 
@@ -190,8 +211,23 @@ class Page:
             yield from needs_text("given what its asserts and shapes require", required)
         else:
             yield from self._acceptance(function, verdict)
+            given = narrowed(Facts(), verdict.sizes) or Facts()
+            required = [need for need in required if not given.implies(need.condition)]
             yield from needs_text("it requires", () if function.refusal else required)
-        yield from self._caveats(function)
+            of_data = [
+                each for each in function.unresolved if each.node and each.condition.variables
+            ]
+            yield from needs_text(
+                "it also requires, of sizes that data decides", _enforced(function, of_data)
+            )
+            yield from () if function.refusal else _guards(function)
+        yield from self.caveats(function)
+        if (
+            verdict is not None
+            and verdict.holds is None
+            and (sizes := [each for each in function.unknowns if each.node])
+        ):
+            yield from opaque_text(sizes, "bound these with --assume, as far as your data allows")
 
     def _accesses(self, function: FunctionReport) -> Iterator[str]:
         # One of those that a precondition mends is enough to show why it is needed.
@@ -207,11 +243,41 @@ class Page:
         yield from needs_text(f"{subject} in bounds if", function.preconditions)
 
 
+def _guards(function: FunctionReport) -> Iterator[str]:
+    if function.guard_reasons is None:
+        return
+    yield "its guards allow" if function.guard_reasons else "its guards let in all sizes"
+    yield from dict.fromkeys(f"  {'no sizes' if c == FALSE else c}" for c in function.guards)
+    titles = {
+        False: "the guards let in sizes at which the graph fails",
+        True: "the guards refuse sizes at which the graph runs, though the model may differ",
+    }
+    for is_guard, title in titles.items():
+        gaps = [gap for gap in function.gaps if gap.is_guard is is_guard]
+        yield from [title] * bool(gaps)
+        yield from (f"  {values_text(gap.point)} breaks {gap.reason.condition}" for gap in gaps)
+    if function.dynamic_shapes:
+        yield "to export it with named dims"
+        yield printable(f"  dynamic_shapes={function.dynamic_shapes}")
+    for condition in function.beyond_dims:
+        yield f"  these Dims do not say exactly that {condition}"
+
+
 def _tally(function: FunctionReport) -> str:
     verdicts = [access.holds for access in function.accesses]
-    return "@{}: {} in bounds, {} out of bounds, {} unknown".format(
+    tally = "@{}: {} in bounds, {} out of bounds, {} unknown".format(
         printable(function.name), *map(verdicts.count, (True, False, None))
     )
+    callees = printable(", ".join(f"@{name}" for name in function.outside))
+    return f"{tally}; what {callees} may do is outside this verdict" if callees else tally
+
+
+def unused_text(rules: Sequence[str], paint: Paint) -> Iterator[str]:
+    if rules:
+        yield "\n".join(
+            f"{paint('warning', 'warning:')} the rule for `{printable(name)}` matches no operation"
+            for name in rules
+        )
 
 
 def values_text(point: Iterable[tuple[str, int]]) -> str:
@@ -224,7 +290,8 @@ def _term_by_term(amount: Expr) -> str:
     if not isinstance(node, Sum):
         return str(amount)
     terms = [(term * abs(weight), weight) for term, weight in node.terms]
-    terms += [(as_expr(abs(node.constant)), node.constant)] * bool(node.constant)
+    if node.constant:
+        terms.append((as_expr(abs(node.constant)), node.constant))
     signed = " ".join(
         f"{'+' if weight > 0 else '-'} {term}"
         for term, weight in sorted(terms, key=lambda pair: pair[1] < 0)
@@ -232,9 +299,9 @@ def _term_by_term(amount: Expr) -> str:
     return signed.removeprefix("+ ")
 
 
-def opaque_text(values: Sequence[Opaque]) -> Iterator[str]:
+def opaque_text(values: Sequence[Opaque], title: str = "no formula for") -> Iterator[str]:
     if values:
-        yield "no formula for"
+        yield title
     for each in values:
         ends = " <= ".join(str(e) for e in (each.least, each.symbol, each.most) if e is not None)
         yield printable(f"  {ends}  {place_of(each.line, each.node)}, {each.op}")

@@ -2,7 +2,8 @@
 
 Variables are named by position, so `arg0 <= 8` fits a helper as well as the kernel that it was
 meant for. A rewrite takes it only of the functions that nothing in the program refers to, or if it
-fits none of those, of the outermost ones that it does fit.
+fits none of those, of the outermost ones that it does fit. If that leaves several, the user must
+name one.
 """
 
 from __future__ import annotations
@@ -11,15 +12,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from affine import FALSE, AffineError, Condition, Expr, as_expr
 from affine.view import Compare, view
-from inference._analysis.records import Function, Op
-from inference._analysis.signature import Signature
-from inference._analysis.site import Goal
-from inference._analysis.solution import Question
 from inference._frontends.mlir.reading.source import Part
 from inference._frontends.program import Program
+from inference._interpreter.front_end import Function
+from inference._interpreter.policy import REWRITE
+from inference._interpreter.signature import Signature
+from inference._interpreter.solution import Question
+from inference._ir.operations import Op
 from inference._rewriting.editing.places import Places
 from inference._rewriting.editing.type_text import sizes_of
 
@@ -52,12 +55,23 @@ def static_sizes(function: Function, names: Mapping[str, str]) -> dict[str, Expr
     return {names.get(name, name): size for name, size in found.items()}
 
 
+class Request(NamedTuple):
+    """What the user has said of a program. The question is about `function` alone, if one is
+    named."""
+
+    question: Question
+    function: str | None = None
+    may_alias: bool = True
+    verify: bool = False
+
+
 @dataclass
 class Given:
     """What the user has said of one function."""
 
     names: Mapping[str, str] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
+    may_alias: bool = True
 
     @property
     def fixes_a_size(self) -> bool:
@@ -69,7 +83,7 @@ class Given:
         """An earlier pass may have made some of the variables static."""
         fixed = static_sizes(function, self.names)
         parts = [condition.substitute(fixed) for condition in self.conditions]
-        return Question(Goal.REWRITE, parts, self.names)
+        return Question(REWRITE, parts, self.names)
 
 
 def _fits_once_static(condition: Condition, function: Function, names: Mapping[str, str]) -> bool:
@@ -78,12 +92,18 @@ def _fits_once_static(condition: Condition, function: Function, names: Mapping[s
 
 
 def assign(
-    question: Question, functions: Sequence[Function], callers: Callable[[Function], set[Op | None]]
+    request: Request, functions: Sequence[Function], callers: Callable[[Function], set[Op | None]]
 ) -> list[Given]:
     """One entry for each function. `callers` gives all that refers to one, directly or not."""
-    found = [Given(question.names) for _ in functions]
+    question, wanted = request.question, request.function and request.function.removeprefix("@")
+    found = [Given(question.names, may_alias=request.may_alias) for _ in functions]
+    named = [each for each in functions if wanted in (None, each.label)]
+    if not named and wanted is not None:
+        raise AffineError(f"there is no function `{wanted}`; there are {_listed(functions)}")
     for condition in question.assume:
-        fitting = [f for f in functions if _fits_once_static(condition, f, question.names)]
+        fitting = [f for f in named if _fits_once_static(condition, f, question.names)]
+        if condition.variables and not fitting and wanted is not None:
+            raise AffineError(f"`{condition}` is not about the arguments of @{wanted}")
         ops = {each.op for each in fitting}
         chosen = {each.op for each in fitting if not callers(each)}
         chosen = chosen or {each.op for each in fitting if callers(each).isdisjoint(ops)}
@@ -91,11 +111,24 @@ def assign(
             raise AffineError(
                 f"`{condition}` fits only functions that call themselves or one another"
             )
-        for function, given in zip(functions, found, strict=True):
-            variables = Signature(function, question.names).variables.keys()
-            if function.op in chosen and condition.variables <= variables:
-                given.conditions.append(condition)
+        takers = [
+            (function, given)
+            for function, given in zip(functions, found, strict=True)
+            if function.op in chosen
+            if condition.variables <= Signature(function, question.names).variables.keys()
+        ]
+        if condition.variables and len(takers) > 1:
+            names = _listed([function for function, _ in takers])
+            raise AffineError(
+                f"`{condition}` fits {names}; pick one with --function, or `function=`"
+            )
+        for _, given in takers:
+            given.conditions.append(condition)
     return found
+
+
+def _listed(functions: Sequence[Function]) -> str:
+    return ", ".join(f"@{each.label}" for each in functions)
 
 
 def without_static(

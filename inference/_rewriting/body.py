@@ -5,18 +5,22 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Mapping
 
-from affine import AffineError, Condition, Expr, Facts
-from inference._analysis.known import Known
-from inference._analysis.records import Block, Value
-from inference._analysis.solution import Solution
+from affine import AffineError, Condition, Expr, Facts, Loop
+from inference._frontends.mlir.front import effects_of
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._interpreter.events import LoopRun
+from inference._interpreter.solution import Solution
+from inference._ir.effects import CALLS
+from inference._ir.operations import Block, Op, Value
+from inference._queries.loops.function import LoopFinder
 from inference._rewriting.assumptions import Given
 from inference._rewriting.editing.available import Available
-from inference._rewriting.editing.editor import Editor, spells_its_regions
+from inference._rewriting.editing.editor import Editor, spells_its_regions, within
 from inference._rewriting.editing.places import written_in
-from inference._rewriting.editing.signatures import FUNCTIONS
+from inference._rewriting.editing.signatures import FUNCTIONS, called_by
 from inference._rewriting.editing.syntax import UneditableError
 from inference._rewriting.unit import Unit
+from inference._values.known import Known
 
 # A region of any other operation may be isolated from the values around it.
 _TRANSPARENT = ("scf.", "affine.", "linalg.", "tensor.", "memref.")
@@ -39,11 +43,25 @@ class Body:
 
     @functools.cached_property
     def solution(self) -> Solution:
-        unit, (table, name) = self.unit, self.key
-        if self.key not in unit.solutions:
-            question = self.given.question(unit.fronts[table].functions()[name])
-            unit.solutions[self.key] = Solution(unit.fronts[table], name, question)
-        return unit.solutions[self.key]
+        return self.unit.solution(self.key)
+
+    @functools.cached_property
+    def shared_arguments(self) -> set[int]:
+        """The arguments for which a call in the program passes memory that overlaps."""
+        if not self.unit.callers(self.function):
+            return set()
+        table, name = self.key
+        return self.unit.shared_arguments(table)[name]
+
+    @property
+    def needs_word_on_aliases(self) -> bool:
+        """Whether it is private, and yet is used in a way that hides what it is given."""
+        table, name = self.key
+        users = self.unit.fronts[table].users_of(name)
+        is_hidden = any(
+            effects_of(user) is not CALLS and user.name != "gpu.launch_func" for user in users
+        )
+        return self.given.may_alias and self.solution.function.is_private and is_hidden
 
     def refusal(self, op: MlirOp) -> str:
         """Why the operation must stay as it is in this round, if it must."""
@@ -65,6 +83,52 @@ class Body:
 
     def simplified(self, op: MlirOp, e: Expr) -> Expr:
         return e if e.constant is not None else self.facts(op, e).simplify(e)
+
+    @functools.cached_property
+    def loop_finder(self) -> LoopFinder:
+        return LoopFinder(
+            self.solution, lambda _: None, self.shared_arguments, self.given.may_alias
+        )
+
+    @functools.cached_property
+    def _runs(self) -> dict[Op, LoopRun]:
+        return {run.op: run for run in self.solution.events(LoopRun)}
+
+    def run_of(self, op: MlirOp) -> LoopRun | None:
+        return self._runs.get(op)
+
+    def loop_of(self, op: MlirOp) -> Loop | None:
+        """The range of a `for` loop that some run gets to, as formulas of the arguments."""
+        run = self.run_of(op)
+        is_known = run is not None and not (run.obstacle or run.point.is_dead)
+        return run.body.loops[0] if run and run.body and is_known else None
+
+    def stopping(self, op: MlirOp) -> MlirOp | None:
+        """An operation within this one, or in a function that it calls, that may end the run."""
+        ops = [op]
+        for each in ops:
+            if effects_of(each).may_stop:
+                return each
+            callee = called_by(each)
+            ops += [*each.inner(), *([] if callee is None or callee in ops else [callee])]
+        return None
+
+    def has_changes(self, op: MlirOp) -> bool:
+        """Whether this round has changed the operation, or one within it."""
+        editor = self.editor
+        return any(
+            each in editor.drafts or editor.is_gone(each) or editor.before.get(each)
+            for each in (op, *within(op))
+        )
+
+    def lies_in_changed(self, op: MlirOp) -> bool:
+        """Whether this round has changed an operation around it, which may have copied it."""
+        around = op.parent
+        while around is not None and around is not self.function:
+            if around in self.editor.drafts or self.editor.is_gone(around):
+                return True
+            around = around.parent
+        return False
 
     def is_transparent_up_from(self, op: MlirOp) -> bool:
         """Whether it may use the values of the function's own level."""
@@ -92,7 +156,7 @@ class Body:
                     self.note(op, str(error))
 
     def change_all(self, change: Callable[[Body, MlirOp], None]) -> None:
-        """For changes that depend on one another, so that none can be left out in mid-round."""
+        """Makes changes that depend on one another, so none can be left out in mid-round."""
         for op in self._walk():
             try:
                 change(self, op)

@@ -12,39 +12,54 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from affine import LimitError
-from inference._analysis.solution import Question
-from inference._frontends.mlir.reading.bindings import MlirOp, MlirSyntaxError
-from inference._frontends.mlir.reading.source import Part, Source, read_part
-from inference._rewriting.assumptions import FunctionKey, Given, assign
+from affine import AffineError, LimitError
+from inference._errors import WrongRewriteError
+from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._frontends.mlir.reading.parsing import MlirSyntaxError
+from inference._frontends.mlir.reading.source import MlirSource, Part, read_part
+from inference._reports.equality import EqualityReport, verdict_text
+from inference._rewriting.assumptions import FunctionKey, Given, Request, assign
 from inference._rewriting.body import Body, bodies_of
 from inference._rewriting.editing.rendering import edits_of
 from inference._rewriting.editing.splice import spliced
 from inference._rewriting.editing.syntax import UneditableError
 from inference._rewriting.passes.expand_affine import expand_affine
+from inference._rewriting.passes.fuse import fuse
 from inference._rewriting.passes.normalize_loops import normalize_loops
 from inference._rewriting.passes.normalize_memrefs import normalize_memrefs
+from inference._rewriting.passes.parallelize import parallelize
+from inference._rewriting.passes.peel import peel
+from inference._rewriting.passes.record_assumptions import record_assumptions
 from inference._rewriting.passes.resolve_sizes import resolve_sizes
 from inference._rewriting.passes.simplify import simplify
+from inference._rewriting.passes.simplify_packs import simplify_packs
 from inference._rewriting.passes.tile import tile
-from inference._rewriting.pipeline import Step
+from inference._rewriting.pipeline import PassCall
 from inference._rewriting.result import Note, Rewritten
 from inference._rewriting.unit import Unit
+from inference._rewriting.verifying import verdicts
 
 _MAX_ROUNDS = 32
+_ROUNDS = {"tile": 1, "fuse": 256}  # a chain of producers takes two for each
 _HEAVY_CHARACTERS = 10**7
 _MAX_REFUSALS = 12  # in one function, before all of it is left alone
+_RECORD = PassCall("record-assumptions")
 _ACROSS_FUNCTIONS = {"normalize-memrefs": normalize_memrefs, "resolve-sizes": resolve_sizes}
 _BY_FUNCTION = {
     "normalize-loops": normalize_loops,
     "simplify": simplify,
     "expand-affine": expand_affine,
+    "peel": peel,
+    "fuse": fuse,
+    "parallelize": parallelize,
+    "simplify-packs": simplify_packs,
+    _RECORD.name: record_assumptions,
 }
 # These keep the meaning of every value, so that side by side they can share one analysis.
 _SHARING = ("simplify", "resolve-sizes")
 
 
-def _apply(step: Step, bodies: Sequence[Body]) -> None:
+def _apply(step: PassCall, bodies: Sequence[Body]) -> None:
     if step.name in _ACROSS_FUNCTIONS:
         _ACROSS_FUNCTIONS[step.name](bodies)
         return
@@ -55,7 +70,7 @@ def _apply(step: Step, bodies: Sequence[Body]) -> None:
             _BY_FUNCTION[step.name](body)
 
 
-def _stages(steps: Sequence[Step]) -> Iterator[list[Step]]:
+def _stages(steps: Sequence[PassCall]) -> Iterator[list[PassCall]]:
     for is_sharing, group in itertools.groupby(steps, lambda step: step.name in _SHARING):
         alike = list(group)
         yield from [list(dict.fromkeys(alike))] if is_sharing else ([step] for step in alike)
@@ -74,9 +89,9 @@ class _Progress:
     def _input_line(self, op: MlirOp) -> int:
         return self.origins[op.line - self._first] + self._first
 
-    def run(self, stage: list[Step]) -> None:
+    def run(self, stage: list[PassCall]) -> None:
         self._refused, self._name = {}, stage[-1].name
-        for _ in range(1 if self._name == "tile" else _MAX_ROUNDS):
+        for _ in range(_ROUNDS.get(self._name, _MAX_ROUNDS)):
             before = self.unit
             while (notes := self._round(stage)) is None:
                 pass
@@ -87,7 +102,17 @@ class _Progress:
             why = "it lies outside any function"
             self.notes.append(Note(self._name, op.name, why, self._input_line(op)))
 
-    def _round(self, stage: list[Step]) -> list[Note] | None:
+    def record_assumptions(self) -> None:
+        """A program that is right only under assumptions must say so, or not be written at all."""
+        self._refused, self._name = {}, _RECORD.name
+        if any(given.conditions or given.names for given in self.unit.given.values()):
+            if self._round([_RECORD]) is None:
+                note = next(iter(self._refused.values()))
+                raise AffineError(
+                    f"{self._path}:{note.line}: what was assumed cannot be recorded: {note.why}"
+                )
+
+    def _round(self, stage: list[PassCall]) -> list[Note] | None:
         """None if it must be tried again, with more left alone."""
         bodies, notes, text = bodies_of(self.unit), [], self.unit.part.text
         lines = enumerate(self.origins, self._first) if self._refused else ()
@@ -117,7 +142,7 @@ class _Progress:
         self.unit, self.origins = Unit(part, self.unit.given), [self.origins[at] for at in origins]
         return notes
 
-    def _taken(self, step: Step, bodies: Sequence[Body]) -> list[Note]:
+    def _taken(self, step: PassCall, bodies: Sequence[Body]) -> list[Note]:
         found = [pair for body in bodies for pair in body.notes]
         for body in bodies:
             body.notes = []
@@ -129,7 +154,7 @@ class _Progress:
         own = next((b for b in reversed(functions) if b.function.line <= line), functions[0])
         ops = own.editor.ops
         tried = {self._input_line(op) for op in ops} & self._refused.keys() if self._refused else ()
-        culprit = [op for op in ops if op.line <= line][-1:] * (len(tried) < _MAX_REFUSALS)
+        culprit = [op for op in ops if op.line <= line][-1:] if len(tried) < _MAX_REFUSALS else []
         for suspects in (culprit, [own.function], [body.function for body in functions]):
             found = {self._input_line(op): op.name for op in suspects}
             if fresh := {at: name for at, name in found.items() if at not in self._refused}:
@@ -138,20 +163,20 @@ class _Progress:
         raise LimitError(f"{self._path}:{self._input_line(own.function)}: {why}")
 
 
-def _units(parts: Sequence[Part], question: Question) -> list[Unit]:
+def _units(parts: Sequence[Part], request: Request) -> list[Unit]:
     """Each with what is assumed of its functions."""
     tables: list[dict[FunctionKey, Given]] = [{} for _ in parts]
     units = [Unit(part, table) for part, table in zip(parts, tables, strict=True)]
     homes = {op: at for at, unit in enumerate(units) for op in unit.functions}
     found = [units[at].functions[op] for op, at in homes.items()]
     functions = [function for _, function in found]
-    assigned = assign(question, functions, lambda each: units[homes[each.op]].callers(each.op))
+    assigned = assign(request, functions, lambda each: units[homes[each.op]].callers(each.op))
     for (key, function), given in zip(found, assigned, strict=True):
         tables[homes[function.op]][key] = given
     return units
 
 
-def _as_saved(source: Source, runs: Sequence[_Progress]) -> str:
+def _as_saved(source: MlirSource, runs: Sequence[_Progress]) -> str:
     """Each line gets the end that the line it comes from had."""
     text = "".join(run.unit.part.text for run in runs)
     if "\r" in source.saved:
@@ -160,16 +185,28 @@ def _as_saved(source: Source, runs: Sequence[_Progress]) -> str:
         *lines, last = text.split("\n")
         pairs = zip(lines, old, strict=True)
         text = "".join([*(line + ends[min(at, len(ends) - 1)] for line, at in pairs), last])
-    return "\ufeff" * source.saved.startswith("\ufeff") + text
+    return f"\ufeff{text}" if source.saved.startswith("\ufeff") else text
+
+
+def _verified(
+    path: str, first: Sequence[Unit], runs: Sequence[_Progress], show: Callable[[str], None]
+) -> EqualityReport:
+    pairs = zip(first, runs, strict=True)
+    found = tuple(each for unit, run in pairs for each in verdicts(unit, run.unit, show))
+    for each in (each for each in found if each.holds is False):
+        problem = f"the rewrite of @{each.name} is wrong, so there is no result"
+        raise WrongRewriteError(f"{path}:{each.line}: {problem}: {verdict_text(each)}")
+    return EqualityReport(path, "<result>", found)
 
 
 def rewrite_mlir(
-    source: Source, steps: Sequence[Step], question: Question, show: Callable[[str], None]
+    source: MlirSource, steps: Sequence[PassCall], request: Request, show: Callable[[str], None]
 ) -> Rewritten:
     """`show` is told what is being done."""
-    runs = [_Progress(unit, source.path) for unit in _units(source.parts, question)]
+    runs = [_Progress(unit, source.path) for unit in _units(source.parts, request)]
     notes = []
     try:
+        first = [run.unit for run in runs]
         for stage in _stages(steps):
             show(f"running {' and '.join(step.name for step in stage)}")
             before = [(run.unit, len(run.notes)) for run in runs]
@@ -178,8 +215,15 @@ def rewrite_mlir(
             if stage[0].name == "tile" and before == [(run.unit, len(run.notes)) for run in runs]:
                 why = f"no linalg operation has as many loops as sizes ({len(stage[0].tile_sizes)})"
                 notes.append(Note("tile", "", why))
+        for run, unit in zip(runs, first, strict=True):
+            if run.unit is not unit:
+                run.record_assumptions()
+        equality = _verified(source.path, first, runs, show) if request.verify else None
     except RecursionError:
         raise LimitError(f"{source.path}: its regions and calls are nested too deeply") from None
     notes += sorted((note for run in runs for note in run.notes), key=lambda note: note.line)
+    for each in equality.functions if equality is not None else ():
+        if not each:
+            notes.append(Note("verify", "", f"@{each.name} is not proved: {each.why}", each.line))
     text = _as_saved(source, runs)
-    return Rewritten(text, text != source.saved, tuple(dict.fromkeys(notes)))
+    return Rewritten(text, text != source.saved, tuple(dict.fromkeys(notes)), equality=equality)

@@ -10,18 +10,24 @@ from typing import NamedTuple
 from affine import AffineError
 
 SUMMARIES = {
-    "normalize-loops": "make every loop count from 0 by 1",
+    "normalize-loops": "make every loop count from 0 by 1, and drop those that run once or never",
     "normalize-memrefs": "give buffers the identity layout",
     "simplify": "simplify index arithmetic under loop ranges and branch conditions",
     "resolve-sizes": "replace each dim by its formula, make constant sizes static, "
     "and drop proved asserts",
     "expand-affine": "turn affine.apply, affine.min and affine.max into arith",
     "tile": "tile each linalg operation that has this many loops; 0 leaves a loop whole",
+    "peel": "split loops into an interior, where the choices on their variables are decided, "
+    "and borders",
+    "fuse": "compute the producers of a tile's slices within its loops, and join adjacent loops",
+    "parallelize": "make each loop that is proved parallel an affine.parallel or scf.parallel",
+    "simplify-packs": "cancel packs and unpacks, fold transposes and pads into them, "
+    "or make them reshapes",
 }
 _LARGEST_TILE = 2**31
 
 
-class Step(NamedTuple):
+class PassCall(NamedTuple):
     name: str
     tile_sizes: tuple[int, ...] = ()
     pads: bool = False
@@ -40,7 +46,7 @@ def _tile_sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-def _step(text: str, pads: bool) -> Step:
+def _step(text: str, pads: bool) -> PassCall:
     if not isinstance(text, str):
         raise TypeError(f"a pass is text such as 'simplify', not {type(text).__name__}")
     name, _, sizes = re.sub(r"\s*[=\s]\s*", "=", text.strip(), count=1).partition("=")
@@ -50,13 +56,13 @@ def _step(text: str, pads: bool) -> Step:
         advice = f"did you mean `{close[0]}`?" if close else f"there are {', '.join(SUMMARIES)}"
         raise AffineError(f"there is no pass `{name}`; {advice}")
     if name == "tile":
-        return Step(name, _tile_sizes(sizes), pads)
+        return PassCall(name, _tile_sizes(sizes), pads)
     if sizes:
         raise AffineError(f"{name} takes no value; found `{sizes}`")
-    return Step(name)
+    return PassCall(name)
 
 
-def steps_of(passes: str | Iterable[str], pads: bool = False) -> list[Step]:
+def steps_of(passes: str | Iterable[str], pads: bool = False) -> list[PassCall]:
     steps = [_step(text, pads) for text in ([passes] if isinstance(passes, str) else passes)]
     if pads and not any(step.pads for step in steps):
         raise AffineError("padding is an option of the pass tile, which was not asked for")

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from affine import AffineError
+from inference._frontends.onnx.reading.source import library
+from inference._reports.equality import EqualityReport
 from inference._rules.needs import place_of
 
 
@@ -29,7 +31,8 @@ class Note:
     node: str = ""
 
     def __str__(self) -> str:
-        place = f"{place_of(self.line, self.node)}, {self.op}: " if self.line or self.node else ""
+        place = ", ".join(filter(None, [place_of(self.line, self.node), self.op]))
+        place = f"{place}: " if self.line or self.node else ""
         return f"{place}{self.pass_name}: {self.why}"
 
 
@@ -46,11 +49,15 @@ class Rewritten:
     changed: bool
     notes: tuple[Note, ...] = ()
     data: bytes = field(default=b"", repr=False)
+    equality: EqualityReport | None = field(default=None, repr=False)
+    """The verdict on each function, if the rewrite was to be verified."""
     _parse: Callable[[], Any] | None = field(default=None, init=False, repr=False, compare=False)
 
     @functools.cached_property
     def module(self) -> Any:
-        """If `rewrite` was given a module: a new one, in the same bindings and context."""
+        """The new ONNX model, or a new module in the bindings and context of the given one."""
+        if self._parse is None and self.data:
+            return library().load_model_from_string(self.data)
         if self._parse is None:
             raise AffineError("`rewrite` was given no module; parse `text` with your own bindings")
         return self._parse()

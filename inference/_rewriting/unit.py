@@ -6,11 +6,14 @@ import functools
 from collections import defaultdict
 from collections.abc import Mapping
 
-from inference._analysis.records import Function, Op
-from inference._analysis.solution import Solution
 from inference._frontends.mlir.front import MlirFrontEnd
+from inference._frontends.mlir.functions import LOOSE_CODE
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._frontends.mlir.reading.source import Part
+from inference._interpreter.front_end import Function
+from inference._interpreter.solution import Solution
+from inference._ir.operations import Op
+from inference._queries.sharing import shared_arguments
 from inference._rewriting.assumptions import FunctionKey, Given, references, symbols_in
 from inference._rewriting.editing.places import Places
 from inference._rewriting.editing.type_text import Aliases
@@ -22,17 +25,27 @@ class Unit:
     def __init__(self, part: Part, given: Mapping[FunctionKey, Given]) -> None:
         self.part, self.given, self.places = part, given, Places(part)
         self.aliases = Aliases(part, self.places.mask)
-        self.fronts = [MlirFrontEnd(module, {}) for module in part.modules]
+        self.fronts = [MlirFrontEnd(module, {}, with_kernels=True) for module in part.modules]
         self.references = references(part, self.places)
-        self.solutions: dict[FunctionKey, Solution] = {}
+        self.solution = functools.cache(self._solution)
+        self.shared_arguments = functools.cache(self._shared_arguments)
+
+    def _solution(self, key: FunctionKey) -> Solution:
+        front, name = self.fronts[key[0]], key[1]
+        return Solution(front, name, self.given.get(key, Given()).question(front.functions()[name]))
+
+    def _shared_arguments(self, table: int) -> dict[str, set[int]]:
+        names = self.fronts[table].functions()
+        return shared_arguments({name: self.solution((table, name)) for name in names})
 
     @functools.cached_property
     def functions(self) -> dict[Op, tuple[FunctionKey, Function]]:
-        """Those with a body. A GPU module's are in two tables, and belong to the outer one."""
+        """The functions with a body. A GPU module's are in two tables, and belong to the outer."""
         return {
             function.op: ((at, name), function)
             for at, front in reversed(list(enumerate(self.fronts)))
             for name, function in front.functions().items()
+            if name != LOOSE_CODE
         }
 
     @functools.cached_property

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from affine import FALSE, Condition, Expr, any_of, maximum, minimum, total
+from affine import TRUE, Condition, Expr, any_of, maximum, minimum, total
 from affine.view import FloorDiv, view
 from inference._rules.needs import any_empty
 from inference._rules.views import slice_fits
 from inference._types.formulas import ONE, ZERO
-from inference._types.types import Shape
+from inference._types.types import MemRefType, Shape, product, strided_parts
 
 
 class Claim(NamedTuple):
@@ -33,8 +33,8 @@ def _below(index: Expr, end: Expr) -> Condition:
 
 
 def element_claims(shape: Shape, indices: Sequence[Expr], extents: Shape) -> Iterator[Claim]:
-    """For `extents` neighbours from `indices`. What a vector finds past the end of a row, while it
-    may be within the buffer still, depends on the target."""
+    """The claims of `extents` neighbours from `indices`. What a vector finds past the end of a row,
+    while it may be within the buffer still, depends on the target."""
     for dim, (index, count, size) in enumerate(zip(indices, extents, shape, strict=True)):
         one = "index {} must lie within the size {} of dim {}"
         if count == 1 or dim:
@@ -57,11 +57,10 @@ def transfer_claims(
     indices: Sequence[Expr],
     reach: Mapping[int, Expr],
     padded: Collection[int],
-    is_off: Condition = FALSE,
 ) -> Iterator[Claim]:
-    """For a vector that moves `reach` elements along some dims. Along the `padded` ones it stops
-    at the upper end, but not at the lower. `is_off` says when a mask lets no lane through."""
-    misses = any_of([is_off, *(indices[dim] >= shape[dim] for dim in padded)])
+    """The claims of a vector that moves `reach` elements along some dims. Along the `padded` ones
+    it stops at the upper end, but not at the lower."""
+    misses = any_of(indices[dim] >= shape[dim] for dim in padded)
     for dim, (index, size) in enumerate(zip(indices, shape, strict=True)):
         if dim in padded:
             why = "index {} of dim {} must not be negative, as only the upper end is padded"
@@ -69,21 +68,33 @@ def transfer_claims(
         else:
             why = "the lanes from index {} must lie within the size {} of dim {}"
             fits = (index >= 0) & (index + reach.get(dim, ONE) <= size)
-            yield Claim(is_off | fits, why, (index, size, dim))
+            yield Claim(fits, why, (index, size, dim))
 
 
 def byte_claim(available: Expr, shift: Expr, used: Expr) -> Claim:
-    """For a view of `used` bytes that starts `shift` bytes into a buffer."""
+    """The claim of a view of `used` bytes that starts `shift` bytes into a buffer."""
     fits = (used <= 0) | ((shift >= 0) & (shift + used <= available))
     why = "the {} bytes from byte {} must lie within the buffer's {}"
     return Claim(fits, why, (used, shift, available))
 
 
-def strided_claim(available: Expr, offset: Expr, sizes: Shape, strides: Shape) -> Claim:
-    """For a view with its own layout. One that is too large does no harm until it is used."""
+def _extent(offset: Expr, sizes: Shape, strides: Shape) -> tuple[Expr, Expr]:
+    """The address of the lowest element of a layout, and the address past its highest."""
     pairs = list(zip(sizes, strides, strict=True))
     first = offset + total([(size - 1) * minimum(stride, 0) for size, stride in pairs])
     last = offset + total([(size - 1) * maximum(stride, 0) for size, stride in pairs])
-    fits = any_empty(sizes) | ((first >= 0) & (last < available))
+    return first, last + 1
+
+
+def strided_claim(whole: MemRefType, offset: Expr, sizes: Shape, strides: Shape) -> Claim:
+    """The claim of a view with its own layout, within the memory that a strided buffer spans."""
+    start, end, is_filled = ZERO, product(whole.shape), TRUE
+    if not whole.is_identity:
+        own_strides, own_offset = strided_parts(whole, "a view")
+        start, end = _extent(own_offset, whole.shape, own_strides)
+        is_filled = ~any_empty(whole.shape)
+    first, past = _extent(offset, sizes, strides)
+    fits = any_empty(sizes) | (is_filled & (first >= start) & (past <= end))
     why = "its elements {} to {} must lie within the allocation's {}"
-    return Claim(fits, why, (first, last, available), exact=False)
+    # A view that is too large does no harm until it is used.
+    return Claim(fits, why, (first, past - 1, end - start), exact=False)

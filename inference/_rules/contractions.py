@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from affine import Expr
@@ -11,6 +13,9 @@ from inference._rules.broadcast import broadcast_shape, broadcast_size, equal_si
 from inference._rules.needs import Needs, check_count
 from inference._types.errors import ShapeError
 from inference._types.types import Shape
+
+_TERM = r"[A-Za-z]*(?:\.\.\.)?[A-Za-z]*"
+_EQUATION = re.compile(rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?")
 
 
 class Contraction(NamedTuple):
@@ -31,7 +36,8 @@ def same_size(a: Expr, b: Expr, what: str, needs: Needs) -> Expr:
 
 
 def matrix_product(left: Shape, right: Shape, needs: Needs) -> Contraction:
-    """As `numpy.matmul`: the leading dims are broadcast, and either side may be a vector."""
+    """It works as `numpy.matmul` does: the leading dims are broadcast, and either side may be a
+    vector."""
     if not left or not right:
         raise ShapeError(needs.op, "a scalar is no matrix")
     inner = same_size(left[-1], right[max(len(right) - 2, 0)], "inner sizes", needs)
@@ -54,13 +60,41 @@ def paired_product(
     return Contraction((*shared, *own_left, *own_right), tuple(inner))
 
 
+def _labels(term: str, hidden: int) -> list[Hashable]:
+    """The dims under an ellipsis are numbered back from the last, so that they broadcast."""
+    before, dots, after = term.partition("...")
+    return [*before, *(range(-hidden, 0) if dots else ()), *after]
+
+
+def einsum_labels(
+    op: str, text: str, shapes: Sequence[Shape]
+) -> tuple[list[list[Hashable]], list[Hashable]]:
+    """The labels of each operand and of the result, from an equation as NumPy writes it."""
+    if (equation := _EQUATION.fullmatch(text.replace(" ", ""))) is None:
+        raise ShapeError(op, "its equation is not well formed")
+    terms, output = equation[1].split(","), equation[2]
+    check_count(op, "terms", len(terms), len(shapes), "inputs")
+    hidden = [
+        max(len(shape) - len(term) + 3, 0) if "..." in term else 0
+        for term, shape in zip(terms, shapes, strict=True)
+    ]
+    if output is None:
+        counts = Counter(filter(str.isalpha, equation[1]))
+        output = "..." + "".join(sorted(letter for letter in counts if counts[letter] == 1))
+    result = _labels(output, max(hidden))
+    if len(set(result)) < len(result):
+        raise ShapeError(op, "its result has a subscript twice")
+    return list(map(_labels, terms, hidden)), result
+
+
 def labelled_product(
     shapes: Sequence[Shape],
     labels: Sequence[Sequence[Hashable]],
     result: Sequence[Hashable],
     needs: Needs,
 ) -> Contraction:
-    """As `numpy.einsum`: dims with one label are equal within an operand, and else broadcast."""
+    """It works as `numpy.einsum` does: dims with one label are equal within an operand, and else
+    broadcast."""
     sizes: dict[Hashable, Expr] = {}
     for shape, names in zip(shapes, labels, strict=True):
         check_count(needs.op, "subscripts", len(names), len(shape), "dims of their operand")
@@ -73,3 +107,19 @@ def labelled_product(
         raise ShapeError(needs.op, f"no operand has the result's subscript {strangers[0]}")
     summed = tuple(size for name, size in sizes.items() if name not in result)
     return Contraction(tuple(sizes[name] for name in result), summed)
+
+
+def pairwise_loops(
+    labels: Sequence[Sequence[Hashable]], result: Sequence[Hashable], whole: Contraction
+) -> Iterator[Shape]:
+    """The loops of each product, if `labelled_product`'s operands are multiplied left to right.
+
+    A label that only one side has, and that nothing needs later, is summed before the product.
+    """
+    summed = dict.fromkeys(name for names in labels for name in names if name not in result)
+    sizes = dict(zip([*result, *summed], whole.loops, strict=True))
+    held = set(labels[0])
+    for at, names in enumerate(labels[1:], 1):
+        needed = set(result).union(*labels[at + 1 :])
+        shared, held = held.intersection(names), held.union(names) & needed
+        yield tuple(size for name, size in sizes.items() if name in shared | held)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from affine import AffineMap, Box, Expr, eq, minimum
+from affine import AffineMap, Box, Expr, Loop, eq, minimum
 from affine.view import linear_parts
-from inference._rules.coverage import extent, linear_span, stays_within
+from inference._rules.coverage import extent, stays_within
 from inference._rules.needs import Needs, check_count
+from inference._rules.spaces import Space
 from inference._types.errors import ShapeError
 from inference._types.formulas import symbolic_divisors
 from inference._types.types import Shape, names_in
@@ -81,7 +82,7 @@ def _room(
     if parts is None:
         return None
     (stride,), rest = parts
-    span = linear_span(rest, tuple(known), tuple(known.values()))
+    span = Space([Loop(each, 0, count) for each, count in known.items()]).linear_span(rest)
     if stride == 0 or span is None or names_in([stride, *span]) & names_in(dims):
         return None
     if needs.facts.implies(stride <= -1):

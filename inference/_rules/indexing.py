@@ -28,7 +28,7 @@ def _closing(text: str, start: int) -> int:
 
 
 def _subscripts(text: str) -> list[list[Expr]]:
-    """Those of each input, and last those of the output."""
+    """The subscripts of each input, and last those of the output."""
     operands: list[list[Expr]] = [[]]
     has_output, end = False, 0
     while token := _EINSUM_TOKEN.search(text, end):

@@ -8,8 +8,8 @@ from affine import (
     TRUE,
     Box,
     Condition,
-    ContradictionError,
     Expr,
+    Loop,
     all_of,
     any_of,
     is_injective,
@@ -17,9 +17,10 @@ from affine import (
     ne,
 )
 from affine.view import Mod, view, walk
-from inference._rules.coverage import everywhere, rises, stays_within
+from inference._rules.coverage import rises, stays_within
 from inference._rules.needs import any_empty
-from inference._types.formulas import ONE
+from inference._rules.spaces import Space
+from inference._types.formulas import ONE, narrowed
 from inference._types.types import Shape
 
 _MAX_PERMUTED_DIMS = 3
@@ -32,7 +33,8 @@ _Move = tuple[Expr, Expr]
 def no_overlap(box: Box, strides: Shape | None) -> tuple[Condition, bool] | None:
     """A condition under which no two indices collide, and whether it is exact."""
     others, claim = box.apart()
-    if (condition := everywhere(box, claim, others)) is not None:
+    twice = [*zip(box.map.dims, box.shape, strict=True), *zip(others, box.shape, strict=True)]
+    if (condition := Space([Loop(dim, 0, size) for dim, size in twice]).for_all(claim)) is not None:
         return condition, True
     if strides is None:
         condition = _no_wrap(box)
@@ -93,8 +95,5 @@ def _no_wrap(box: Box) -> Condition | None:
     nodes = dict.fromkeys(view(part) for result in box.map.results for part in walk(result))
     remainders = [node for node in nodes if isinstance(node, Mod) and node.divisor.constant is None]
     condition = all_of(stays_within(box, each.numerator, each.divisor)[0] for each in remainders)
-    try:
-        facts = box.facts.assume(condition)
-    except ContradictionError:
-        return None
-    return condition if is_injective(box.map, box.shape, facts=facts) else None
+    facts = narrowed(box.facts, condition)
+    return condition if facts and is_injective(box.map, box.shape, facts=facts) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from affine import ExprLike, eq
 from inference._rules.needs import Needs, check_count, divides, permutation_of, positions
@@ -11,8 +11,7 @@ from inference._types.errors import ShapeError
 from inference._types.types import Shape, as_shape
 
 
-@dataclass(frozen=True)
-class Packing:
+class Packing(NamedTuple):
     """The checked attributes of a pack or an unpack. `order` is never left empty."""
 
     dims: tuple[int, ...]

@@ -83,7 +83,7 @@ def with_sizes(shape: Shape, dims: Sequence[int], sizes: Sequence[Expr]) -> Shap
 
 
 def picked_shape(shape: Shape, dim: int, count: Expr, needs: Needs) -> Shape:
-    """Of the `count` largest elements along a dim."""
+    """The shape of the `count` largest elements along a dim."""
     why = "the {} largest are wanted, which must be among the {} that there are"
     needs.require((count >= 0) & (count <= shape[dim]), why, count, shape[dim])
     return with_size(shape, dim, count)

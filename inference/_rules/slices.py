@@ -47,6 +47,28 @@ def stepped_count(first: Expr, end: Expr, step: Expr, needs: Needs) -> Expr:
     return facts.simplify(maximum(count, 0))
 
 
+def _between(size: Expr, start: Expr, end: Expr, is_forward: bool, needs: Needs) -> Expr | None:
+    """How far a slice reaches, or something below 1 if it is empty. None if a sign is not known.
+
+    Each end is left unclamped on the side where the slice is empty anyway. So the size appears
+    once in `x[1:-1]`, and a chain of slices does not double its formula at every step.
+    """
+    near, far = (start, end) if is_forward else (end, start)
+    shift = int(not is_forward)  # a backward slice covers what lies above `end`, up to `start`
+
+    def is_from_back(index: Expr) -> bool | None:
+        if index == size or needs.facts.implies(index >= 0):
+            return False
+        return True if needs.facts.implies(index < 0) else None
+
+    is_near_back, is_far_back = is_from_back(near), is_from_back(far)
+    if is_near_back is None or is_far_back is None:
+        return None
+    lows = [near + size + shift, ZERO] if is_near_back else [near + shift]
+    highs = [far + size + shift] if is_far_back else [far + shift, size]
+    return minimum(*(above - below for above in highs for below in lows))
+
+
 def clamped_slice(
     size: Expr,
     start: Expr | None,
@@ -73,6 +95,13 @@ def clamped_slice(
         first, stop = run(True)
     else:
         first, stop = (select(step >= 0, *pair) for pair in zip(run(False), run(True), strict=True))
+    is_forward = needs.facts.implies(step >= 0)
+    if start is not None and end is not None and (is_forward or needs.facts.implies(step <= 0)):
+        is_plain = is_forward or not keeps_first or start == -1 or needs.facts.implies(start >= 0)
+        reach = _between(size, start, end, is_forward, needs) if is_plain else None
+        if reach is not None:
+            length = stepped_count(ZERO, reach if is_forward else -reach, step, needs)
+            return Run(first, length, step)
     return Run(first, stepped_count(first, stop, step, needs), step)
 
 

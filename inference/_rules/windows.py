@@ -21,7 +21,7 @@ class Window(NamedTuple):
 
     @property
     def reach(self) -> Expr:
-        """From its first element to its last, both included."""
+        """How many elements lie from its first to its last, both included."""
         return (self.kernel - 1) * self.dilation + 1
 
 

@@ -6,7 +6,7 @@ import functools
 import json
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from affine import ParseError
 
@@ -58,6 +58,18 @@ def _is_one_piece(text: str) -> bool:
         return False
 
 
+class IntegerType(NamedTuple):
+    bits: int
+    is_unsigned: bool
+
+
+@functools.lru_cache(maxsize=256)
+def integer_type(element: str) -> IntegerType | None:
+    """None for a type that is no integer. A flag has 1 bit, and an index has 64."""
+    found = re.fullmatch(r"([su]?)i(\d+)|index", element)
+    return found and IntegerType(int(found[2] or 64), found[1] == "u")
+
+
 def element_bits(element: str) -> int | None:
     """None for a type that is no number."""
     if element.startswith("complex<"):
@@ -82,9 +94,15 @@ def element_from(text: str) -> str | None:
         return None
 
 
-def attribute_text(text: str | None) -> str | None:
-    """Text that is not one attribute is quoted, so that it cannot change the type around it."""
-    return json.dumps(text) if text and not _is_one_piece(text) else text
+def is_attribute(text: str | None) -> bool:
+    """Whether it is absent or one attribute. Other text would change the type around it."""
+    return not text or _is_one_piece(text)
+
+
+def with_attributes_quoted(fields: dict[str, Any]) -> dict[str, Any]:
+    """A stored type may hold any text as an attribute. It opens as the string that it printed."""
+    loose = [key for key in ("encoding", "memory_space") if not is_attribute(fields.get(key))]
+    return fields | {key: json.dumps(fields[key]) for key in loose}
 
 
 def memory_space_of(space: str | int | None) -> str | None:

@@ -11,7 +11,7 @@ from affine.view import linear_parts
 from inference._types.errors import ShapeError
 from inference._types.formulas import ONE, ZERO, numbered_dims
 from inference._types.notebook import as_code
-from inference._types.text import attribute_text, element_text, is_tied_to_rank, memory_space_of
+from inference._types.text import element_text, is_attribute, is_tied_to_rank, memory_space_of
 from inference._types.unknowns import UNKNOWNS
 
 Shape: TypeAlias = tuple[Expr, ...]
@@ -50,6 +50,12 @@ def dot(left: Iterable[Expr], right: Iterable[Expr]) -> Expr:
 
 def names_in(exprs: Iterable[Expr]) -> frozenset[str]:
     return frozenset().union(*(e.variables for e in exprs if e.constant is None))
+
+
+def _checked_attribute(kind: str, text: str | None) -> str | None:
+    if not is_attribute(text):
+        raise ShapeError(kind, f"{text!r} is not one MLIR attribute", "put it in double quotes")
+    return text or None
 
 
 def _checked_shape(kind: str, shape: Iterable[ExprLike], element: str) -> Shape:
@@ -102,7 +108,7 @@ class TensorType:
             raise TypeError(f"an encoding is MLIR's text, not {type(encoding).__name__}")
         object.__setattr__(self, "shape", _checked_shape("tensor", shape, element))
         object.__setattr__(self, "element", element)
-        object.__setattr__(self, "encoding", (encoding or "").strip() or None)
+        object.__setattr__(self, "encoding", _checked_attribute("tensor", (encoding or "").strip()))
 
     @property
     def rank(self) -> int:
@@ -123,10 +129,10 @@ class TensorType:
 
     def to_mlir(self) -> str:
         """The type as MLIR writes it, with `?` for each formula."""
-        return _text("tensor", self.shape, _question, self.element, attribute_text(self.encoding))
+        return _text("tensor", self.shape, _question, self.element, self.encoding)
 
     def __repr__(self) -> str:
-        return _text("tensor", self.shape, _formula, self.element, attribute_text(self.encoding))
+        return _text("tensor", self.shape, _formula, self.element, self.encoding)
 
 
 @dataclass(frozen=True, init=False)
@@ -177,7 +183,7 @@ class MemRefType:
         elif given is not None:
             steps, start = _strided_form(given) or (None, None)
         UNKNOWNS.reserve(names_in([*(steps or ()), ZERO if start is None else start]))
-        space = memory_space_of(memory_space)
+        space = _checked_attribute("memref", memory_space_of(memory_space))
         values = (sizes, element, steps, start, given, space, given is None and not is_strided)
         for name, value in zip(self.__dataclass_fields__, values, strict=True):
             object.__setattr__(self, name, value)
@@ -217,9 +223,7 @@ class MemRefType:
             strides, offset = strided_parts(self, "memref")
             start = "" if offset == 0 else f", offset: {show(offset)}"
             layout = f"strided<[{', '.join(map(show, strides))}]{start}>"
-        return _text(
-            "memref", self.shape, show, self.element, layout, attribute_text(self.memory_space)
-        )
+        return _text("memref", self.shape, show, self.element, layout, self.memory_space)
 
 
 Type: TypeAlias = TensorType | MemRefType
@@ -237,7 +241,7 @@ def strided_parts(source: MemRefType, op: str) -> tuple[Shape, Expr]:
 
 
 def layout_map(source: MemRefType) -> AffineMap:
-    """From an index to its place: the map that `normalize_memref` sends each access through."""
+    """The map from an index to its place, which `normalize_memref` sends each access through."""
     if source.layout is not None:
         return source.layout
     if source.is_identity:

@@ -133,6 +133,55 @@ def transfer(b):
     b.write(text, "")
 
 
+def _compared_mask(b, lanes):
+    """The flags `start + lane < end`, or the like, and a function of the two that gives them."""
+    start, end, relation = b.operand(), b.operand(), b.rng.choice(["slt", "slt", "ult", "sge"])
+    b.expect(lambda *numbers: max(map(abs, numbers)) < 2**60, start, end)
+    steps, starts, sums, ends, mask = (b.name("%v") for _ in range(5))
+    kind = f"vector<{lanes}xindex>"
+    b.write(f"{steps} = vector.step : {kind}", "")
+    b.write(f"{starts} = vector.broadcast {start} : index to {kind}", "")
+    b.write(f"{sums} = arith.addi {starts}, {steps} : {kind}", "")
+    b.write(f"{ends} = vector.broadcast {end} : index to {kind}", "")
+    b.write(f"{mask} = arith.cmpi {relation}, {sums}, {ends} : {kind}", "")
+    holds = {
+        "slt": lambda x, y: x < y,
+        "sge": lambda x, y: x >= y,
+        "ult": lambda x, y: x % 2**64 < y % 2**64,
+    }[relation]
+    return mask, steps, [start, end], lambda x, y: [n for n in range(lanes) if holds(x + n, y)]
+
+
+def masked_access(b):
+    """Lanes side by side, or spread out by a gather or a scatter, under a mask of comparisons."""
+    value, lanes = pick(b, "memref", dense=True), b.rng.choice([2, 4])
+    mask, steps, ends, active = _compared_mask(b, lanes)
+    indices, data = _indices(b, value), _vector(b, lanes)
+    if b.chance(0.5) and len(indices) == 1:
+        indices = [ends[0]]
+    place, kinds, spread = f"{value}[{listed(indices)}]", value.type, b.rng.choice([None, 2, -1])
+    if spread:
+        factor, offsets, kind = b.name("%v"), b.name("%v"), f"vector<{lanes}xindex>"
+        b.write(f"{factor} = arith.constant dense<{spread}> : {kind}", "")
+        b.write(f"{offsets} = arith.muli {steps}, {factor} : {kind}", "")
+        place, kinds = f"{place}[{offsets}]", f"{kinds}, {kind}"
+
+    def fault(at, sizes, numbers):
+        reached = [[*at[:-1], at[-1] + lane * (spread or 1)] for lane in active(*numbers)]
+        if not any(_point_fault(each, sizes) for each in reached):
+            return None
+        # A lane past the end of a row is in the next one.
+        return BOUNDS if len(at) == 1 else NO_EVIDENCE
+
+    b.check(fault, indices, value.sizes, ends, is_access=True)
+    rest = f"{place}, {mask}, {data} : {kinds}, vector<{lanes}xi1>, vector<{lanes}xf32>"
+    if b.chance(0.5):
+        b.write(f"vector.{'scatter' if spread else 'maskedstore'} {rest}", "")
+    else:
+        name = "gather" if spread else "maskedload"
+        b.write(f"{b.name('%e')} = vector.{name} {rest} into vector<{lanes}xf32>", "")
+
+
 def table(b):
     """Picks one of two integers out of a small tensor, as shape computations do."""
     first, at = b.any_integer(), b.operand()

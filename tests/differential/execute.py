@@ -216,6 +216,7 @@ def _with_driver(text, number):
     """The text under names of its own, and a function that calls it on the next arguments."""
     text = re.sub(r"^module \{\n(.*)\}\s*\Z", r"\1", text, flags=re.MULTILINE | re.DOTALL)
     text = text.replace("func.func private @emit(index)", "")
+    text = re.sub(r' \{affine_shapes\.assumes = "[^"]*"\}', "", text)
     parameters, results = re.search(r"func\.func @f\((.*?)\)(?: -> (.*))? \{\n", text).groups()
     for name in set(re.findall(r"^(#\w+) =", text, re.MULTILINE)):
         text = re.sub(rf"{name}\b", f"{name}_of_{number}", text)

@@ -16,7 +16,10 @@ STATEMENTS = {
 def generate(seed):
     rng = random.Random(str(seed))
     # Each program favours a few statements, so that rare ones meet each other.
-    b = Builder(rng, {write: n * rng.choice([0.3, 1, 1, 3]) for write, n in STATEMENTS.items()})
+    weights = {write: n * rng.choice([0.3, 1, 1, 3]) for write, n in STATEMENTS.items()}
+    if int(seed) % 5 == 0:
+        weights[accesses.masked_access] = 15
+    b = Builder(rng, weights)
     arguments = [
         b.fresh(rng.choice(["memref", "memref", "tensor"]), shaped.random_shape(rng))
         for _ in range(rng.choice([1, 1, 2]))

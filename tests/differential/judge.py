@@ -152,23 +152,21 @@ class Claims:
         if run.ending == INVALID and run.ends_at_access:
             outside.add(run.last_line)
         for access in self.accesses:
-            precondition = access.precondition
             self.tally["in bounds, and reached"] += bool(access.holds and access.line in run.safe)
             is_clean = access.line in run.safe - outside and not run.ending
             if is_clean and access.always_fails:
                 yield "false 'always fails'", access.line, "it is in bounds in each iteration"
-            if access.line not in outside:
+        # An operation has an access for each operand, and a run does not say which one failed.
+        for line in outside & {access.line for access in self.accesses}:
+            remedies = [a.precondition for a in self.accesses if a.line == line and not a.holds]
+            if not remedies:
+                yield "false 'in bounds'", line, "it is out of bounds"
+            elif any(each is None for each in remedies):
                 continue
-            if access.holds:
-                yield "false 'in bounds'", access.line, "it is out of bounds"
-            elif precondition is not None and _value(precondition, run.point):
-                yield "weak precondition", access.line, f"it is out of bounds, yet {precondition}"
-            elif precondition is not None and _met(report.preconditions, run.point):
-                yield (
-                    "weak preconditions",
-                    access.line,
-                    f"out of bounds, yet {report.preconditions}",
-                )
+            elif all(_value(each, run.point) for each in remedies):
+                yield "weak precondition", line, f"it is out of bounds, yet {remedies}"
+            elif _met(report.preconditions, run.point):
+                yield "weak preconditions", line, f"out of bounds, yet {report.preconditions}"
 
     def _counterexample(self, access, run):
         if run is None:

@@ -48,7 +48,7 @@ def _is_comparable(program, run):
 
 
 def test_a_twin_does_what_its_program_does():
-    rng, programs = random.Random(0), [generate(seed) for seed in range(25)]
+    rng, programs = random.Random(0), [generate(seed) for seed in [*range(25), 35, 36, 38, 39]]
     tried = [[random_arguments(rng, program) for _ in range(12)] for program in programs]
     kept = [
         [run for run in runs if _is_comparable(program, run)]

@@ -27,7 +27,8 @@ def named(report, name="%r"):
 
 
 def verdicts(report):
-    return [access.holds for access in report.accesses]
+    """Made-up operations only stand in for unknown values here, so theirs are left out."""
+    return [access.holds for access in report.accesses if not access.op.startswith("my.")]
 
 
 def texts(items):

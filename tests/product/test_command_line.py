@@ -246,3 +246,31 @@ def test_a_failing_rules_file_or_stream_gives_one_line(rules, rest, tmp_path):
     command = f"'{sys.executable}' -m inference {rest}"
     done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+
+
+def test_errors_as_annotations_of_a_pull_request(tmp_path, capsys):
+    path = tmp_path / "a,b.mlir"
+    path.write_text(
+        """func.func @f(%m: memref<4xf32>, %i: index) -> f32 {
+  %v = memref.load %m[%i] : memref<4xf32>  // ::error::100%
+  return %v : f32
+}"""
+    )
+    assert main(["check", str(path), "--format", "github"]) == 1
+    (line,) = capsys.readouterr().out.splitlines()
+    place = f"file={str(path).replace(',', '%2C')},line=2,col=8"
+    assert line.startswith(f"::error {place}::memref.load goes out of bounds")
+    assert "%0A  %25v = memref.load" in line
+    assert main(["check", str(path), "--format", "github", "--assume", "0 <= arg1 < 4"]) == 0
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("change", [("%i + 1", "%i"), ("return", '"my.op"() : () -> ()\nreturn')])
+def test_a_pair_that_is_not_proved_equal_is_an_error_with_a_place(tmp_path, capsys, change):
+    text = (ROOT / "examples/models/smooth.mlir").read_text()
+    (after := tmp_path / "after.mlir").write_text(text.replace(*change))
+    (first := tmp_path / "before.mlir").write_text(text)
+    assert main(["equal", str(first), str(after)]) == 1
+    assert capsys.readouterr().out.startswith(f"{first}:2: error: @smooth: ")
+    assert main(["equal", str(first), str(after), "--format", "github"]) == 1
+    assert capsys.readouterr().out.startswith(f"::error file={first},line=2::@smooth: ")

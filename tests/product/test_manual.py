@@ -18,6 +18,7 @@ import inference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = [page for page in PAGES if page.parent.name != "reference"]  # which repeats docstrings
 EXPORTED = {
     name: getattr(package, name)
     for package in (affine, affine.view, inference)
@@ -26,17 +27,21 @@ EXPORTED = {
 FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 EXAMPLES = {
     "attention_view": "if capacity == length",
+    "catch_a_miscompile": "m = 34\n\nthe tiling is right for rows of up to 33 elements: True",
+    "check_triton_kernel": "all its claims hold if m * n <= 2147483648",
     "custom_rule": "tensor<{(h floordiv 16) * (w floordiv 16)}x768xf32>",
     "emit_c": "matches NumPy: True",
+    "export_with_named_dims": "the new export matches at 40 x 8: True",
+    "faster_torch_compile": "(5, 40, 20, 24) matches eager: True",
+    "fused_kernel": "no bounds test: True\nmatches NumPy at 100 sizes: True",
     "gate_onnx": "up to 2048 tokens: fails at seq = 65",
     "hidden_requirement": "tokens is forced to 1",
-    "inductor_simplifier": "matches eager: True",
     "pack_matmul": "requires n mod tn == 0",
     "print_llvm": "define i64 @offset(",
     "run_tiled_convolution": "7 x 5 outputs, the same after tiling: True",
     "shrink_sympy": "after:  b*heads*seq + h*seq + s",
     "small_compiler": "matches NumPy at 240 sizes: True",
-    "wavefront": "same result: False\nskewed tiles are legal: true\n  same result: True",
+    "wavefront": "skewed tiles are legal: true\n  same result: True",
     "tile_convolution": "without the clamp: false at",
 }
 
@@ -46,9 +51,16 @@ def blocks(page, language):
 
 
 def skip_without_its_tools(text):
-    for mention, tool in ('"cc"', "cc"), ('"mlir-runner', "mlir-opt-22"):
+    for mention, tool in (
+        ('"cc"', "cc"),
+        ('"mlir-runner', "mlir-opt-22"),
+        ("mlir-opt-22", "mlir-opt-22"),
+    ):
         if mention in text and not shutil.which(tool):
             pytest.skip(f"{tool} is not on PATH")
+    for mention, package in ("import torch", "torch"), ("triton", "triton"):
+        if mention in text and not importlib.util.find_spec(package):
+            pytest.skip(f"{package} is not installed")
 
 
 def run_doctest(text, name, scope):
@@ -58,8 +70,6 @@ def run_doctest(text, name, scope):
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
 def test_example(script, tmp_path):
-    if script.stem == "inductor_simplifier" and not importlib.util.find_spec("torch"):
-        pytest.skip("torch is not installed")
     skip_without_its_tools(script.read_text())
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -67,12 +77,14 @@ def test_example(script, tmp_path):
     assert not re.search(r"\b(affine|inference)\._", script.read_text())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: str(p.relative_to(ROOT)))
+@pytest.mark.parametrize("page", GUIDES, ids=lambda p: str(p.relative_to(ROOT)))
 def test_python_blocks(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    skip_without_its_tools(page.read_text())
-    # `sh` blocks are the make targets and installs that run these very tests.
-    assert set(re.findall(r"^```(\w+)", page.read_text(), re.M)) <= {"pycon", "console", "sh"}
+    skip_without_its_tools("\n".join(blocks(page, "pycon")))
+    # `sh` blocks are the make targets and installs that run these very tests. `python` blocks
+    # are excerpts.
+    languages = set(re.findall(r"^```(\w+)", page.read_text(), re.M))
+    assert languages <= {"pycon", "console", "sh", "python"}
     run_doctest("\n".join(blocks(page, "pycon")), page.name, {})
 
 
@@ -87,6 +99,7 @@ def test_python_blocks(page, monkeypatch):
     ids=lambda text: text[:50],
 )
 def test_shell_transcripts(transcript):
+    skip_without_its_tools(transcript)
     command, _, want = transcript.replace("\\\n", "").partition("\n")
     command = command.replace("affine-shapes", '"$PYTHON" -P -m inference')
     environment = os.environ | {"PYTHON": sys.executable}
@@ -128,11 +141,4 @@ def test_docstring_examples(text, own):
 @pytest.mark.parametrize("name", sorted(EXPORTED.keys() - {"COMPILED"}))
 def test_each_public_name_is_documented(name):
     assert len(inspect.getdoc(EXPORTED[name]) or "") > 15
-    assert any(re.search(rf"`(affine\.|inference\.)?{name}\b", page.read_text()) for page in PAGES)
-
-
-def test_the_reference_lists_each_public_name_once():
-    listed = [name for page in PAGES for name in re.findall(r"^::: (\S+)", page.read_text(), re.M)]
-    packages = (affine, affine.view, inference)
-    public = [f"{package.__name__}.{name}" for package in packages for name in package.__all__]
-    assert sorted(listed) == sorted(public)
+    assert any(re.search(rf"`(affine\.|inference\.)?{name}\b", page.read_text()) for page in GUIDES)

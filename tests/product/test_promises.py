@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-import affine
+import affine.torch
 import inference
 
 ROOT = Path(__file__).parents[2]
@@ -70,7 +70,7 @@ def members(cls):
 
 def interface():
     """One line per exported name, constructor, method, property and attribute."""
-    for package in (affine, affine.view, inference):
+    for package in (affine, affine.torch, affine.view, inference):
         for name in package.__all__:
             value, title = getattr(package, name), f"{package.__name__}.{name}"
             is_class = inspect.isclass(value)

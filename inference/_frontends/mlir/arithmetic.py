@@ -1,166 +1,115 @@
-"""What the element-wise operations of the graph dialects do to the elements of small tensors.
+"""Element-wise operations of any dialect, decoded to the one table of scalar operations.
 
-Sizes are computed there, mostly in 32 bits. One that comes from the arguments is taken to fit.
+The graph dialects compute sizes in small tensors, mostly in 32 bits. There, a result that comes
+from the arguments is taken to fit.
 """
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from affine import Condition, Expr, as_expr, eq, maximum, minimum, ne
-from inference._analysis import bits, integers, scalars
-from inference._analysis.elements import Elements, mapped, small_shape
-from inference._analysis.known import Element, Real, in_signed_range
-from inference._analysis.records import Value
-from inference._analysis.site import Goal, Site
-from inference._frontends.mlir.contents import element_type, operand
-from inference._types.formulas import ZERO, operation_count
-from inference._types.types import Shape
+from affine import Condition, Expr
+from inference._frontends.mlir.decoding import elementwise
+from inference._frontends.mlir.lanes import as_tensor, lanes_of
+from inference._frontends.mlir.shape_tensors import element_type, operand
+from inference._interpreter.site import Site
+from inference._ir.operations import Value
+from inference._types.types import Shape, TensorType
+from inference._values import scalars, tensors
+from inference._values.contents import Contents, table
+from inference._values.evaluator import Element, Evaluator, Real
+from inference._values.integers import Promise
+from inference._values.known import Known, Shaped
+from inference._values.tensors import Scalar
 
-Function: TypeAlias = Callable[..., Element]
-"""From the site and one element of each operand."""
+Decoder: TypeAlias = Callable[[Site], Scalar]
+"""Reads an operation's types and attributes, and gives what it does to single elements."""
 
-RELATIONS: dict[str, Callable[[Expr, Expr], Condition]] = {
-    "EQ": eq,
-    "NE": ne,
-    **{name.upper(): getattr(operator, name) for name in ("lt", "le", "gt", "ge")},
-}
-_SIGNED = {"i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64}
-_MAX_OPERATIONS = 60  # a longer formula is that of a hash, not of a size
+_SIZE = (Promise.SIZE,)
 
 
-def _own_type(site: Site) -> str:
-    return element_type(site.results[0])
+def as_element(known: Known) -> Element:
+    return known if isinstance(known, Expr | Condition | Real) else None
 
 
-def in_type(site: Site, e: Expr | None, element: str) -> Element:
-    """What an integer type makes of a number. An unsigned one is followed while it is small."""
-    if e is None or operation_count(e) > _MAX_OPERATIONS:
-        return None
-    if element in _SIGNED:
-        return integers.as_size(site, e, _SIGNED[element])
-    ends = scalars.integer_range(element)
-    is_small = ends is not None and site.holds((e >= 0) & (e <= ends[1] // 2))
-    return e if is_small else None
+def in_type(site: Evaluator, e: Expr, element: str) -> Element:
+    """What an integer type makes of a size or a constant."""
+    return scalars.converted(site, e, "index", element, _SIZE)
 
 
-def _result(site: Site, e: Expr | None) -> Element:
-    """Of arithmetic. What wraps has a large formula, of which a rewrite could make no use."""
-    element = _own_type(site)
-    width = _SIGNED.get(element, 64)
-    if site.goal is Goal.REWRITE and width < 64 and e is not None and e.constant is None:
-        if not site.holds(in_signed_range(e, width)):
-            return None
-    return in_type(site, e, element)
+def binary(name: str, is_unsigned: bool = False) -> Decoder:
+    def decode(site: Site) -> Scalar:
+        element = element_type(site.results[0])
+        return lambda there, a, b: scalars.settled(
+            there, scalars.computed(there, name, element, a, b, _SIZE, is_unsigned)
+        )
+
+    return decode
 
 
-def _arithmetic(
-    function: integers.Binary,
-    on_flags: Callable[[Condition, Condition], Condition] | None = None,
-    on_floats: str = "",
-) -> Function:
-    def compute(site: Site, a: Element, b: Element) -> Element:
-        element = _own_type(site)
-        if isinstance(a, Expr) and isinstance(b, Expr):
-            if _SIGNED.get(element) == 64:
-                return in_type(site, integers.signed(site, function, a, b, 64), element)
-            return _result(site, function(site, a, b))
-        if isinstance(a, Condition) and isinstance(b, Condition) and on_flags is not None:
-            return scalars.settled(site, on_flags(a, b))
-        is_real = on_floats and isinstance(a, Real)
-        return scalars.computed(site, on_floats, element, a, b) if is_real else None
+def unary(name: str) -> Decoder:
+    def decode(site: Site) -> Scalar:
+        element = element_type(site.results[0])
+        return lambda there, x: scalars.unary(there, name, element, x, _SIZE)
 
-    return compute
+    return decode
 
 
-def _dividing(truncated: integers.Binary, floored: Callable[[Expr, Expr], Expr]) -> integers.Binary:
-    """Dividing by 0 gives some number, and is no fault. The floored result is kept for `select`."""
-
-    def divide(site: Site, a: Expr, b: Expr) -> Expr | None:
-        result = truncated(site, a, b) if site.holds(b.ne(0)) else None
-        if result is not None and result.constant is None and site.holds(b >= 1):
-            site.note(("floored", result), floored(a, b))
-        return result
-
-    return divide
+def compare(relation: str, is_unsigned: bool = False) -> Decoder:
+    return lambda _: (
+        lambda there, a, b: scalars.settled(
+            there, scalars.compared(there, relation, a, b, is_unsigned)
+        )
+    )
 
 
-def _shift(to_left: bool, is_logical: bool) -> integers.Binary:
-    def shift(site: Site, a: Expr, amount: Expr) -> Expr | None:
-        count, width = amount.constant, _SIGNED.get(_own_type(site), 0)
-        if count is None or not 0 <= count < width or (is_logical and not site.holds(a >= 0)):
-            return None
-        if to_left and count >= 32:  # as a product, it is known for a hash
-            return integers.signed(site, integers.multiply, a, as_expr(1 << count), width)
-        return a * (1 << count) if to_left else a // (1 << count)
-
-    return shift
+def clamp(site: Site) -> Scalar:
+    least, greatest = binary("min")(site), binary("max")(site)
+    return lambda there, low, x, high: least(there, greatest(there, x, low), high)
 
 
-add = _arithmetic(integers.add, operator.or_, "add")
-subtract = _arithmetic(integers.subtract, None, "subtract")
-multiply = _arithmetic(integers.multiply, operator.and_, "multiply")
-divide = _arithmetic(_dividing(integers.truncated_quotient, operator.floordiv), None, "divide")
-remainder = _arithmetic(_dividing(integers.truncated_remainder, operator.mod))
-greatest = _arithmetic(integers.greatest, operator.or_, "max")
-least = _arithmetic(integers.least, operator.and_, "min")
-both = _arithmetic(bits.bitwise_and, operator.and_)
-either = _arithmetic(bits.bitwise_or, operator.or_)
-differ = _arithmetic(bits.bitwise_xor, scalars.differ)
-shift_left = _arithmetic(_shift(to_left=True, is_logical=False))
-shift_right = _arithmetic(_shift(to_left=False, is_logical=False))
-shift_right_logical = _arithmetic(_shift(to_left=False, is_logical=True))
+def convert(site: Site) -> Scalar:
+    old, new = element_type(site.operands[0]), element_type(site.results[0])
+    return lambda there, x: scalars.converted(there, x, old, new, _SIZE)
 
 
-def _unary(function: Callable[[Expr], Expr]) -> Function:
-    def compute(site: Site, x: Element) -> Element:
-        return _result(site, site.simplify(function(x))) if isinstance(x, Expr) else None
-
-    return compute
-
-
-negate = _unary(lambda x: ZERO - x)
-absolute = _unary(lambda x: maximum(x, -x))
-sign = _unary(lambda x: maximum(minimum(x, 1), -1))
-
-
-def invert(site: Site, x: Element) -> Element:
-    return ~x if isinstance(x, Condition) else _unary(lambda e: -1 - e)(site, x)
-
-
-def clamp(site: Site, low: Element, x: Element, high: Element) -> Element:
-    return least(site, greatest(site, x, low), high)
-
-
-def compare(relation: str) -> Function:
-    return lambda site, a, b: scalars.compared(site, RELATIONS[relation], a, b)
-
-
-def convert(site: Site, x: Element) -> Element:
-    element = _own_type(site)
-    if isinstance(x, Expr) and (element in _SIGNED or element.startswith("u")):
-        return in_type(site, x, element)
-    result = scalars.converted(site, x, element)
-    return in_type(site, result, element) if isinstance(result, Expr) else result
-
-
-def select(site: Site, flag: Element, then: Element, otherwise: Element) -> Element:
-    """Exporters floor a quotient or a remainder by correcting the truncated one with a select."""
-    if isinstance(flag, Condition) and isinstance(then, Expr) and isinstance(otherwise, Expr):
-        floored: Expr | None = site.noted(("floored", otherwise))
-        if floored is not None and flag.variables:
-            if site.holds(~flag | eq(then, floored)) and site.holds(flag | eq(otherwise, floored)):
-                return site.simplify(floored)
-    return scalars.chosen(site, flag, then, otherwise)
+def select(_: Site) -> Scalar:
+    return scalars.chosen
 
 
 def computed(
-    site: Site, function: Function | None, operands: Sequence[Value], shape: Shape
-) -> Elements | None:
-    """The elements of a result, from those of the operands that are broadcast to its shape."""
-    if function is None or small_shape(shape) is None:
+    site: Site, decoder: Decoder | None, operands: Sequence[Value], shape: Shape
+) -> Contents | None:
+    """The contents of a result, from those of the tensors that are broadcast to its shape."""
+    if decoder is None:
         return None
-    sources = [operand(site, value) for value in operands]
-    return mapped(lambda *elements: function(site, *elements), sources, shape)
+    return tensors.mapped(site, decoder(site), [operand(site, value) for value in operands], shape)
+
+
+def on_any_shape(site: Site, function: Scalar) -> Known:
+    """The result of an operation that takes scalars, vectors or tensors alike."""
+    kind = site.results[0].type
+    if kind.bits or kind.precision:
+        given = list(map(as_element, site.known(site.operands)))
+        return None if any(e is None for e in given) else function(site, *given)
+    result = elementwise(site)
+    if not kind.holds_integers:
+        return result
+    operands, op = [_as_operand(site, value) for value in site.operands], site.operation
+
+    def element(there: Evaluator, *given: Element) -> Element:
+        return function(there.on_behalf_of(op), *given)
+
+    if result is None:
+        return tensors.mapped(site, element, operands, lanes_of(site, site.results[0]))
+    return Shaped(result.type, tensors.mapped(site, element, operands, result.type.shape))
+
+
+def _as_operand(site: Site, value: Value) -> Shaped:
+    (known,) = site.known([value])
+    if value.type.is_vector:
+        return as_tensor(site, value)
+    if isinstance(known, Shaped):
+        return known
+    return Shaped(TensorType((), element_type(value)), table([as_element(known)]))

@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from affine import AffineError, AffineMap, Condition, Expr, as_expr
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import Goal, NoFormulaError, Rule, Site
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._interpreter.site import Operands, Rule, Site
+from inference._ir.effects import PURE, UNKNOWN, Effects
+from inference._ir.operations import Op, Value
 from inference._rules.shapes import require_same_shape, require_sizes
 from inference._types.formulas import symbolic_divisors
 from inference._types.types import Shape, Type, like
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 DYNAMIC = -(2**63)  # in a static list, marks an entry that an operand gives
 ACCESS_HINTS = "alignment nontemporal invariant"
 SLICE = "static_offsets static_sizes static_strides"
 
-_MERE_ARITHMETIC = ("arith.", "math.", "complex.", "linalg.index", "linalg.yield", "tensor.yield")
+_ARITHMETIC = (
+    "arith.",
+    "math.",
+    "complex.",
+    "index.",
+    "linalg.index",
+    "linalg.yield",
+    "tensor.yield",
+)
 _MALFORMED = "its operands, results or attributes are not those that it should have"
 _ON_INTEGERS = ("linalg.index", "cmpi", "addi", "subi", "muli", "minsi", "maxsi", "index_cast")
-_DIVISIONS = ("divsi", "divui", "remsi", "remui")
+_DIVISIONS = ("divsi", "divui", "remsi", "remui", "divs", "divu", "rems", "remu", "ipowi")
 
 
 class Parameter(NamedTuple):
@@ -33,30 +45,50 @@ class Parameter(NamedTuple):
     premise: str
 
 
+@dataclass(frozen=True)
 class Entry:
-    """A rule, and the attributes that it understands. Any other makes the operation opaque.
+    """All that is known of one operation: its rule, its attributes and its effects.
 
-    `brings` gives the parameters that a use of it reads. It sets those that it `provides` itself,
-    for the operations within it.
+    An attribute that is not listed makes the operation opaque. Without stated `effects`, it may do
+    anything. `brings` gives the parameters that a use of it reads. It sets those that it `provides`
+    itself, for the operations within it.
     """
 
-    def __init__(
-        self,
-        rule: Rule,
-        attributes: str = "",
-        brings: Callable[[MlirOp], Iterable[Parameter]] | None = None,
-        provides: Collection[str] = (),
-    ) -> None:
-        self.rule, self.brings, self.provides = rule, brings, provides
-        self.attributes = frozenset([*attributes.split(), "operandSegmentSizes"])
+    rule: Rule | None
+    attributes: str = ""
+    effects: Effects = UNKNOWN
+    brings: Callable[[MlirOp], Iterable[Parameter]] | None = None
+    provides: Collection[str] = ()
+
+    @functools.cached_property
+    def understood(self) -> frozenset[str]:
+        return frozenset([*self.attributes.split(), "operandSegmentSizes"])
 
 
-def needing_nothing(names: str, attributes: str = "") -> dict[str, Entry]:
-    """For operations that are valid at all sizes, access nothing and give no size."""
-    return dict.fromkeys(names.split(), Entry(lambda _: None, attributes))
+def pure(table: Mapping[str, Entry]) -> dict[str, Entry]:
+    """The table, in which each entry that states no effects has none."""
+    return {
+        name: replace(entry, effects=PURE) if entry.effects is UNKNOWN else entry
+        for name, entry in table.items()
+    }
 
 
-def native(site: Site) -> MlirOp:
+def needing_nothing(names: str, attributes: str = "", effects: Effects = PURE) -> dict[str, Entry]:
+    """For operations that are valid at all sizes and give no size."""
+    return dict.fromkeys(names.split(), Entry(lambda _: None, attributes, effects))
+
+
+def group(at: int) -> Callable[[Op], Sequence[Value]]:
+    """Picks the operands in one of an operation's groups."""
+
+    def pick(op: Op) -> Sequence[Value]:
+        *before, count = op.attribute("operandSegmentSizes")[: at + 1]
+        return op.operands[sum(before) :][:count]
+
+    return pick
+
+
+def native(site: Operands) -> MlirOp:
     return cast(MlirOp, site.operation)
 
 
@@ -77,13 +109,13 @@ def callee_of(op: MlirOp) -> str | None:
     return qualified(op, name) if isinstance(name, str) else None
 
 
-def segments(site: Site) -> list[list[Value]]:
+def segments(site: Operands) -> list[list[Value]]:
     remaining = iter(site.operands)
     counts = site.attribute("operandSegmentSizes")
     return [[next(remaining) for _ in range(count)] for count in counts]
 
 
-def mixed(site: Site, name: str, dynamic: Iterable[Value]) -> Shape:
+def mixed(site: Operands, name: str, dynamic: Iterable[Value]) -> Shape:
     """A static list, with the given operands in its dynamic places."""
     remaining = iter(dynamic)
     return tuple(
@@ -111,12 +143,15 @@ def applied(site: Site, indexing: AffineMap, operands: Sequence[Value]) -> list[
     return [result.substitute(values) for result in indexing.results]
 
 
+_resized = functools.lru_cache(like)  # the layers of a model repeat their types
+
+
 def with_dynamic_sizes(site: Site, dynamic: Sequence[Value]) -> Type:
     """The declared type, with the operands for its `?`."""
     declared, remaining = site.declared(), iter(site.numbers(dynamic))
     shape = [next(remaining) if size.constant is None else size for size in declared.shape]
     require_sizes(shape, site)
-    return like(declared, shape)
+    return _resized(declared, tuple(shape))
 
 
 def fields_of(site: Site, attribute: str, understood: str) -> dict[str, tuple[int, ...]]:
@@ -144,13 +179,21 @@ def unverified(rule: Rule) -> Rule:
     return run
 
 
-def has_notable_body(site: Site) -> bool:
-    """Whether an element-wise body may assert, divide or access anything, or has indices for a
-    rewrite to simplify."""
-    names = native(site).inner_names()
-    if site.goal is Goal.REWRITE and any(name.endswith(_ON_INTEGERS) for name in names):
-        return True
-    return any(not name.startswith(_MERE_ARITHMETIC) or name.endswith(_DIVISIONS) for name in names)
+def is_mere_arithmetic(name: str) -> bool:
+    """Whether an operation of this name is valid on any operands, and accesses nothing."""
+    return name.startswith(_ARITHMETIC) and not name.endswith(_DIVISIONS)
+
+
+@functools.lru_cache  # the layers of a model repeat their bodies
+def _kind_of_body(names: tuple[str, ...]) -> tuple[bool, bool]:
+    """Whether it is mere arithmetic, and whether it computes on integers."""
+    return all(map(is_mere_arithmetic, names)), any(name.endswith(_ON_INTEGERS) for name in names)
+
+
+def run_body(site: Site, sizes: Shape, body: Callable[[Site, Shape], object]) -> None:
+    """Runs an element-wise body, if the pass has a use for it."""
+    if names := native(site).inner_names():
+        site.over(sizes, body, *_kind_of_body(tuple(names)))
 
 
 def same_as(operand: int) -> Rule:
@@ -164,7 +207,7 @@ def copy_into(site: Site) -> Known:
     return Shaped(target)
 
 
-def elementwise(site: Site) -> Known:
+def elementwise(site: Site) -> Shaped | None:
     """The result keeps the shape that all tensor operands must share."""
     types = [site.type(value) for value in site.operands if value.type.text.startswith("tensor<")]
     for other in types[1:]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from affine import symbol
-from inference._analysis.known import Known
-from inference._analysis.site import Goal, Site
 from inference._frontends.mlir.decoding import Parameter
+from inference._interpreter.site import Site
+from inference._values.known import Known
 
 _ANY_LAUNCH = "that each id lies within its launch, whose sizes are any from 1 to 2^31 - 1"
 
@@ -24,20 +24,5 @@ def ranging(site: Site, least: int, most: int) -> Known:
     """An id or a count without a formula. Only the target or an attribute promises its `most`."""
     e = site.fresh()
     site.grant(e >= least)
-    if site.goal is not Goal.REWRITE:
-        site.grant(e <= most)
-        site.trust(f"that {site.op} is at most {most}")
+    site.promise(e <= most, f"that {site.op} is at most {most}")
     return e
-
-
-def on_device(site: Site, run: Callable[[Site], object]) -> None:
-    """What a device asserts does not stop the host, so a rewrite must not rely on it afterwards."""
-
-    def body(inner: Site) -> list[Known]:
-        run(inner)
-        return []
-
-    if site.goal is Goal.REWRITE:
-        site.branch([(site.fresh(is_data=True) >= 1, body)])
-    else:
-        body(site)

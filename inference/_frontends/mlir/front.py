@@ -5,71 +5,40 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from inference._analysis.known import Known
-from inference._analysis.records import Effects, Function, Op
-from inference._analysis.site import NoFormulaError, Rule, Site
-from inference._frontends.custom import UserRule, adapted
 from inference._frontends.mlir import work
 from inference._frontends.mlir.decoding import Entry, callee_of, qualified
-from inference._frontends.mlir.dialects import (
-    affine_ops,
-    arith,
-    control,
-    floats,
-    gpu,
-    hlo_algebra,
-    hlo_collectives,
-    hlo_control,
-    hlo_custom,
-    hlo_elementwise,
-    hlo_movement,
-    iree_numbers,
-    iree_tensors,
-    linalg,
-    loops,
-    memref,
-    shape,
-    shaped,
-    tensor,
-    tosa_shapes,
-    tosa_tensors,
-    tosa_windows,
-    vector,
-)
-from inference._frontends.mlir.functions import functions_of, is_for_kernels
+from inference._frontends.mlir.entries import entry_for
+from inference._frontends.mlir.functions import functions_of, is_for_kernels, loose_code
 from inference._frontends.mlir.reading.bindings import MlirOp, Module
 from inference._frontends.mlir.reading.source import ProgramSource, read_source
 from inference._frontends.program import Program
+from inference._interpreter.front_end import Function
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import PURE, UNKNOWN, Effects
+from inference._ir.operations import Op
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known
 
-_TABLES = (
-    *(affine_ops, arith, control, floats, linalg, loops, memref, shaped, tensor, vector),
-    *(hlo_algebra, hlo_collectives, hlo_control, hlo_custom, hlo_elementwise, hlo_movement),
-    *(gpu, iree_numbers, iree_tensors, shape, tosa_shapes, tosa_tensors, tosa_windows),
-)
-RULES: dict[str, Entry] = {name: entry for table in _TABLES for name, entry in table.RULES.items()}
-"""By an operation's name, or by `dialect.*` for the rest of a dialect."""
+if TYPE_CHECKING:
+    from inference._frontends.custom import UserRule
 
-_CALLS = ("func.call", "util.call")
-_TERMINATORS = ("yield", "return", "br")
-_ACCESSES = frozenset(
-    f"{dialect}.{name}"
-    for dialect, names in {
-        "affine": "load store vector_load vector_store dma_start",
-        "amdgpu": """raw_buffer_load raw_buffer_store raw_buffer_atomic_cmpswap
-            raw_buffer_atomic_fadd raw_buffer_atomic_fmax raw_buffer_atomic_smax
-            raw_buffer_atomic_umin""",
-        "flow": "tensor.load tensor.store tensor.slice tensor.update",
-        "iree_tensor_ext": "dispatch.tensor.load dispatch.tensor.store",
-        "memref": "load store subview atomic_rmw generic_atomic_rmw dma_start",
-        "tensor": "extract insert extract_slice insert_slice parallel_insert_slice gather scatter",
-        "tosa": "gather scatter row_gather row_gather_block_scaled",
-        "vector": """load store transfer_read transfer_write maskedload maskedstore gather scatter
-            expandload compressstore""",
-    }.items()
-    for name in names.split()
-)
+
+def effects_of(op: Op) -> Effects:
+    """An operation without an entry may do anything, unless MLIR says that it only computes."""
+    if (entry := entry_for(op.name)) is not None:
+        return entry.effects
+    if op.name.endswith((".return", ".yield")) and not op.results:
+        return PURE
+    if op.attribute("sym_name") is not None and not (op.operands or op.results):
+        return PURE  # it only declares something
+    kinds = [value.type for value in (*op.operands, *op.results)]
+    has_elements = any(kind.template or kind.is_buffer or kind.is_unranked for kind in kinds)
+    if not has_elements and cast(MlirOp, op).mlir_effects() == []:
+        return PURE
+    may_assert = not op.results and any(kind.bits == 1 for kind in kinds)
+    return UNKNOWN._replace(may_stop=may_assert)
 
 
 def _refusal(attribute: str) -> Rule:
@@ -79,15 +48,32 @@ def _refusal(attribute: str) -> Rule:
     return refuse
 
 
+def checked_rule(op: Op, entry: Entry) -> Rule | None:
+    """The entry's rule, unless the operation has an attribute that it does not understand."""
+    if entry.rule is None:
+        return None
+    for name in op.attribute_names():
+        if name not in entry.understood and cast(MlirOp, op).is_inherent(name):
+            return _refusal(name)
+    return work.counting(op, entry.rule) if op.name in work.COUNTED else entry.rule
+
+
 class MlirFrontEnd:
-    """`with_kernels` adds the functions of its GPU modules, so that launches are followed."""
+    """`with_kernels` adds the functions of its GPU modules, so that launches are followed, and
+    any code that stands outside a function."""
 
     def __init__(
         self, module: Module, user_rules: Mapping[str, UserRule], with_kernels: bool = False
     ) -> None:
         self._module = module
-        self._user_rules = {name: adapted(rule) for name, rule in user_rules.items()}
-        self._functions = functions_of(module, RULES, with_kernels)
+        self._user_rules: dict[str, Rule] = {}
+        if user_rules:  # they bring the shape calls with them, which take time to load
+            from inference._frontends.custom import adapted
+
+            self._user_rules = {name: adapted(rule) for name, rule in user_rules.items()}
+        self._functions = functions_of(module, with_kernels)
+        if with_kernels and (loose := loose_code(module, effects_of)) is not None:
+            self._functions[loose.label] = loose
 
     def functions(self) -> Mapping[str, Function]:
         return self._functions
@@ -95,26 +81,11 @@ class MlirFrontEnd:
     def rule_for(self, op: Op) -> Rule | None:
         if op.name in self._user_rules:
             return self._user_rules[op.name]
-        entry = RULES.get(op.name) or RULES.get(op.name.partition(".")[0] + ".*")
-        if entry is None:
-            return None
-        for name in op.attribute_names():
-            if name not in entry.attributes and cast(MlirOp, op).is_inherent(name):
-                return _refusal(name)
-        return work.counting(op, entry.rule) if op.name in work.COUNTED else entry.rule
+        entry = entry_for(op.name)
+        return None if entry is None else checked_rule(op, entry)
 
     def effects(self, op: Op) -> Effects:
-        types = [value.type for value in op.operands]
-        is_control = op.name in _CALLS or op.name.endswith(_TERMINATORS) or bool(op.regions)
-        is_indexed = any(kind.text.startswith("memref<") for kind in types) and any(
-            kind.text == "index" for kind in types
-        )
-        accesses = op.name in _ACCESSES or op.name.startswith("linalg.")
-        may_assert = not op.results and any(kind.bits == 1 for kind in types)
-        return Effects(
-            accesses=accesses or (is_indexed and not is_control and op.name not in RULES),
-            may_stop=may_assert and not op.name.endswith(_TERMINATORS),
-        )
+        return effects_of(op)
 
     def users_of(self, name: str) -> Iterable[Op]:
         return self._users.get(name, ())
@@ -140,11 +111,16 @@ class MlirFrontEnd:
         return found
 
 
-def read_mlir(source: ProgramSource, name: str, user_rules: Mapping[str, UserRule]) -> Program:
-    read = read_source(source, name)
+def read_mlir(
+    source: ProgramSource, name: str, user_rules: Mapping[str, UserRule], is_whole: bool = False
+) -> Program:
+    read = read_source(source, name, is_whole)
     fronts = [
         MlirFrontEnd(each, user_rules, with_kernels=True)
         for each in read.modules
         if not is_for_kernels(each)
     ]
-    return Program(read.path, read.text, fronts)
+    roots = dict.fromkeys(each.root for each in read.modules) if user_rules else ()
+    names = {op.name for root in roots for op in root.descendants()}
+    unused = tuple(name for name in user_rules if name not in names)
+    return Program(read.path, read.text, fronts, unused_rules=unused)

@@ -8,21 +8,26 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
 
 from affine import Condition, Expr, symbol
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import MAX_TRACKED_ELEMENTS, Function, Value
-from inference._analysis.signature import numbered_function
-from inference._frontends.mlir.contents import stated_bounds
-from inference._frontends.mlir.decoding import Entry, Parameter, callee_of, qualified
+from inference._frontends.mlir.decoding import Parameter, callee_of, qualified
+from inference._frontends.mlir.entries import entry_for
 from inference._frontends.mlir.lanes import vscale_in
 from inference._frontends.mlir.reading.bindings import MlirOp, Module
+from inference._frontends.mlir.shape_tensors import stated_bounds
 from inference._frontends.mlir.work import COUNTED
+from inference._interpreter.front_end import Function
+from inference._interpreter.signature import numbered_function
+from inference._ir.effects import Effects, Reach
+from inference._ir.operations import MAX_TRACKED_ELEMENTS, Block, Op, Value
 from inference._types.types import TensorType
+from inference._values.contents import table
+from inference._values.known import Known, Shaped
 
 _LAUNCH, _COMPOSITE = "gpu.launch_func", "stablehlo.composite"
+_NOALIAS = re.compile(r"[{,] ?llvm\.noalias[,}]")
+LOOSE_CODE = "(outside any function)"
 _JAX_DIMENSION = re.compile(r'jax\.global_constant = "[^_]')
 
 
@@ -32,19 +37,19 @@ def is_for_kernels(module: Module) -> bool:
     return any(home is not None and home.name == "gpu.module" for home in homes)
 
 
-def _kernels_within(module: Module) -> Iterator[MlirOp]:
+def _gpu_modules(module: Module) -> Iterator[MlirOp]:
     homes = [module.root]
     for home in homes:
         homes += [op for op in home.inner() if op.table is not None]
         if home.name == "gpu.module" and home.table and home.parent and home.parent.table is module:
-            yield from home.table.symbols.values()
+            yield home
 
 
 class _Survey:
     """Finds the parameters of functions, with those of their callees."""
 
-    def __init__(self, definitions: Mapping[str, MlirOp], rules: Mapping[str, Entry]) -> None:
-        self._definitions, self._rules = definitions, rules
+    def __init__(self, definitions: Mapping[str, MlirOp]) -> None:
+        self._definitions = definitions
         self._found: dict[str, dict[Parameter, None]] = {name: {} for name in definitions}
         self._callers: dict[str, list[tuple[str, frozenset[str]]]] = defaultdict(list)
         self.run_by: dict[str, set[str]] = defaultdict(set)  # the callees of each kind of operation
@@ -60,7 +65,7 @@ class _Survey:
     def of_function(self, name: str) -> list[Parameter]:
         """With what the function itself states of them."""
         op, found = self._definitions[name], self._found[name]
-        entry, names = self._rules.get(op.name), {each.name for each in found}
+        entry, names = entry_for(op.name), {each.name for each in found}
         stated = entry.brings(op) if entry is not None and entry.brings is not None else ()
         return [*found, *(each for each in stated if each.name in names)]
 
@@ -69,7 +74,7 @@ class _Survey:
             # Most of a model is the bodies of these, which are read only if they are run.
             if inner.name.startswith("linalg."):
                 continue
-            entry = self._rules.get(inner.name)
+            entry = entry_for(inner.name)
             set_here = provided.union(entry.provides) if entry and entry.provides else provided
             if inner.regions:
                 self._within(function, inner, set_here)
@@ -79,7 +84,9 @@ class _Survey:
             if entry is not None and entry.brings is not None:
                 brought = (each for each in entry.brings(inner) if each.name not in provided)
                 self._found[function].update(dict.fromkeys(brought))
-            if inner.name in COUNTED:
+            if inner.name in COUNTED or any(
+                v.type.is_vector and v.type.holds_integers for v in inner.results
+            ):
                 self._found[function].update(dict.fromkeys(vscale_in(inner)))
 
 
@@ -100,6 +107,9 @@ def _function(op: MlirOp, name: str, survey: _Survey) -> Function:
     parameters, is_launched = survey.of_function(name), name in survey.run_by[_LAUNCH]
     is_private = is_launched or op.attribute("sym_visibility") == "private"
     plain = numbered_function(op, op.regions[0], is_private)
+    is_from_jax = (
+        op.parent is not None and op.parent.attribute("jax.uses_shape_polymorphism") is not None
+    )
     arguments: list[Known] = list(plain.arguments)
     given: list[Condition] = [*plain.given, *(each.fact for each in parameters)]
     for at, value in enumerate(plain.body[0].arguments):
@@ -107,30 +117,57 @@ def _function(op: MlirOp, name: str, survey: _Survey) -> Function:
             bounds = stated_bounds(value).items()
             given += [known.type.shape[dim] <= bound for dim, bound in bounds]
         if held := _held_by(op, at, value):
-            arguments[at] = Shaped(value.type.template or TensorType([len(held)], "index"), [*held])
+            arguments[at] = Shaped(
+                value.type.template or TensorType([len(held)], "index"), table(held)
+            )
             given += [size >= 0 for size in held]
             given += [size < 1 << 31 for size in held if value.type.text == "tensor<i32>"]
-    return replace(
-        plain,
+    return plain._replace(
         arguments=arguments,
         given=given,
         parameters=tuple(dict.fromkeys(each.name for each in parameters if each.name)),
         premises=tuple(dict.fromkeys(each.premise for each in parameters if each.premise)),
         label=op.attribute("sym_name"),
+        is_helper=is_private and is_from_jax,
+        exclusive=[
+            at for at, marks in enumerate(op.attribute("arg_attrs") or ()) if _NOALIAS.search(marks)
+        ],
         is_listed=is_launched or name in survey.run_by[_COMPOSITE],
     )
 
 
-def functions_of(
-    module: Module, rules: Mapping[str, Entry], with_kernels: bool
-) -> dict[str, Function]:
+def _is_function(op: MlirOp) -> bool:
+    is_script = op.name.startswith("transform.")
+    return bool(op.regions) and op.attribute("function_type") is not None and not is_script
+
+
+def loose_code(module: Module, effects_of: Callable[[Op], Effects]) -> Function | None:
+    """The operations that stand beside the functions, as one more function, if any may access
+    something. Those of a GPU module are taken with the table around it."""
+    ops = [
+        op
+        for home in (module.home, *_gpu_modules(module))
+        for op in home.inner()
+        if op.table is None and not op.name.startswith("transform.")
+        if not (_is_function(op) and op.attribute("sym_name") is not None)
+    ]
+    found = (effects_of(each) for op in ops for each in (op, *op.descendants()))
+    if not any(
+        each.reach is Reach.UNKNOWN
+        or each.gives.is_view
+        or not each.sees_elements
+        or (each.reads, each.writes) != (None, None)
+        for each in found
+    ):
+        return None
+    return Function(module.home, [Block((), ops, ())], (), label=LOOSE_CODE)
+
+
+def functions_of(module: Module, with_kernels: bool) -> dict[str, Function]:
     symbols = dict(module.symbols)
-    for op in _kernels_within(module) if with_kernels else ():
-        symbols[qualified(op, op.attribute("sym_name"))] = op
-    definitions = {
-        name: op
-        for name, op in symbols.items()
-        if op.regions and op.regions[0] and not op.name.startswith("transform.")
-    }
-    survey = _Survey(definitions, rules)
+    for home in _gpu_modules(module) if with_kernels else ():
+        for name, op in home.table.symbols.items() if home.table else ():
+            symbols[qualified(op, name)] = op
+    definitions = {name: op for name, op in symbols.items() if _is_function(op) and op.regions[0]}
+    survey = _Survey(definitions)
     return {name: _function(op, name, survey) for name, op in definitions.items()}

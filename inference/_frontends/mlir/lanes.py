@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from affine import symbol
-from inference._analysis.records import Value
-from inference._analysis.site import NoFormulaError, Site
 from inference._frontends.mlir.decoding import Parameter
-from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._frontends.mlir.reading.bindings import VECTOR_DIMS, MlirOp
+from inference._interpreter.site import Site
+from inference._ir.operations import Value
 from inference._types.formulas import ONE
-from inference._types.types import Shape
+from inference._types.types import Shape, TensorType
+from inference._values.contents import Contents
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Shaped
 
-_DIMS = re.compile(r"vector<((?:(?:\d+|\[\d+\])x)*)")
 _VSCALE = Parameter(
     "vscale", symbol("vscale") >= 1, "that vscale is one positive number throughout a run"
 )
 
 
 def _dims(text: str) -> list[str]:
-    """As written: a scalable one is in brackets."""
-    found = _DIMS.match(text)
+    """The dims as they are written, where a scalable one is in brackets."""
+    found = VECTOR_DIMS.match(text)
     return found[1].split("x")[:-1] if found else []
 
 
@@ -32,7 +33,7 @@ def vscale_in(op: MlirOp) -> Iterator[Parameter]:
 
 
 def scales_of(site: Site, vector: Value) -> Shape:
-    """Per dim, `vscale` or 1."""
+    """Each dim has the scale `vscale` or 1."""
     vscale, is_scalable = site.parameter("vscale"), [d[0] == "[" for d in _dims(vector.type.text)]
     if vscale is None and any(is_scalable):
         raise NoFormulaError(f"the lanes of a {vector.type.text} are not counted")
@@ -42,3 +43,14 @@ def scales_of(site: Site, vector: Value) -> Shape:
 def lanes_of(site: Site, vector: Value) -> Shape:
     pairs = zip(_dims(vector.type.text), scales_of(site, vector), strict=True)
     return tuple(int(dim.strip("[]")) * scale for dim, scale in pairs)
+
+
+def lane_type(vector: Value) -> str:
+    return VECTOR_DIMS.sub("", vector.type.text)[:-1]
+
+
+def as_tensor(site: Site, vector: Value) -> Shaped:
+    """A vector as a tensor of its lanes, which is how contents are worked with."""
+    (known,) = site.known([vector])
+    contents = known if isinstance(known, Contents) else None
+    return Shaped(TensorType(lanes_of(site, vector), lane_type(vector)), contents)

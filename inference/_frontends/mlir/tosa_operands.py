@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import Rule, Site
-from inference._frontends.mlir.contents import listed, sizes_in
 from inference._frontends.mlir.decoding import Entry, native, unverified
+from inference._frontends.mlir.shape_tensors import listed, sizes_in
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import PURE, Effects
+from inference._ir.operations import Value
 from inference._rules.axes import require_filled
 from inference._rules.contractions import same_size
 from inference._types.formulas import ONE
 from inference._types.types import Shape
+from inference._values.known import Known, Shaped
 
 # Before version 1.0, these stood where there are now zero points among the operands.
 _EARLY_ATTRIBUTES = "quantization_info input_zp output_zp weight_zp input1_zp a_zp b_zp"
@@ -31,7 +32,7 @@ def given(site: Site, attribute: str, at: int, count: int | None = None) -> Shap
 
 
 def access_by_indices(site: Site) -> None:
-    site.access_somewhere()
+    site.access_somewhere(site.operands[0])
     site.not_followed("its indices, which are data, must lie within their dim")
 
 
@@ -60,10 +61,14 @@ def _on_filled(rule: Rule) -> Rule:
     return run
 
 
-def tosa_table(entries: Mapping[str, tuple[Rule, str]]) -> dict[str, Entry]:
-    """From names to a rule and its attributes."""
+def tosa_table(
+    entries: Mapping[str, tuple[Rule, str] | tuple[Rule, str, Effects]],
+) -> dict[str, Entry]:
+    """Each key has names, and each value their rule, their attributes and any effects."""
     return {
-        f"tosa.{name}": Entry(_on_filled(rule), f"{attributes} {_EARLY_ATTRIBUTES}")
-        for names, (rule, attributes) in entries.items()
+        f"tosa.{name}": Entry(
+            _on_filled(rule), f"{attributes} {_EARLY_ATTRIBUTES}", (effects or [PURE])[0]
+        )
+        for names, (rule, attributes, *effects) in entries.items()
         for name in names.split()
     }

@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
-from affine import Expr, as_expr
-from inference._analysis import elements, spans
-from inference._analysis.known import Element, Known, Listed, Shaped, Span
-from inference._analysis.records import MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
-from inference._analysis.site import NoFormulaError, Site
+from affine import FALSE, Condition, Expr, as_expr
+from inference._frontends.indices import require_within
 from inference._frontends.onnx.reading import records
-from inference._frontends.onnx.reading.records import ABSENT, Node
-from inference._frontends.onnx.reading.tensors import element_name, tensor_type
+from inference._frontends.onnx.reading.records import ABSENT, GraphNode
+from inference._frontends.onnx.reading.tensors import element_name
 from inference._frontends.onnx.reading.variables import text_of
+from inference._interpreter.site import Site
+from inference._ir.operations import MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
 from inference._rules.axes import axis_of
+from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import same_size
-from inference._rules.needs import check_count
+from inference._rules.shapes import require_same_shape
 from inference._types.errors import ShapeError
 from inference._types.types import Shape
+from inference._values import tensors
+from inference._values.contents import Bounded, Contents, Extremes, Provenance
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Listed, Shaped
+from inference._values.stored import tensor_type
 
-_INDICES_ARE_DATA = "that indices which come from the inputs' contents lie within their dims"
+DISPUTED_SIZE = "onnxruntime and the specification may differ on its size"
 
 
 class Use:
     """One node being run. Operands are told by their position."""
 
-    __slots__ = ("folder", "node", "site")
+    __slots__ = ("covers_rare_cases", "folder", "node", "site")
 
-    def __init__(self, site: Site, folder: Path | None) -> None:
-        self.site, self.node, self.folder = site, cast(Node, site.operation), folder
+    def __init__(self, site: Site, folder: Path | None, covers_rare_cases: bool) -> None:
+        self.covers_rare_cases = covers_rare_cases
+        self.site, self.node, self.folder = site, cast(GraphNode, site.operation), folder
 
     def invalid(self, problem: str) -> ShapeError:
         return ShapeError(self.node.name, problem)
+
+    def with_operands(self, places: Iterable[int]) -> Use:
+        """The same node, as if it had only these operands."""
+        other, given = Use(self.site, self.folder, self.covers_rare_cases), self.node.operands
+        other.node = replace(
+            self.node, operands=[given[at] if self.has(at) else ABSENT for at in places]
+        )
+        return other
 
     def has(self, at: int) -> bool:
         return at < len(self.node.operands) and self.node.operands[at] is not ABSENT
@@ -60,8 +75,9 @@ class Use:
             raise self.invalid(f"its input {at} is no sequence")
         return known
 
-    def count_inputs(self, count: int) -> None:
-        check_count(self.node.name, "inputs", len(self.node.operands), count, "its operands")
+    def paired(self, first: int, second: int) -> None:
+        if self.has(first) != self.has(second):
+            raise self.invalid(f"its inputs {first} and {second} must be given together")
 
     def shape(self, at: int, *ranks: int, least: int = 0) -> Shape:
         """It must have one of `ranks`, if any is given, and `least` dims or more."""
@@ -89,16 +105,60 @@ class Use:
                 if size != 1:
                     self.site.require(size.eq(1), why, self.node.operands[at].name, size)
 
+    def scalars(self, *places: int) -> None:
+        """Each of these operands, if it is given, must be a scalar or a list of one element."""
+        self.single(*places)
+        for at in places:
+            self.runtime_needs_rank(at, 0, 1)
+
+    def runtime_needs_rank(self, at: int, *ranks: int) -> None:
+        """The rule itself can read this operand at any rank."""
+        known = self.known(at) if self.has(at) else None
+        if isinstance(known, Shaped) and (rank := len(known.type.shape)) not in ranks:
+            name, wanted = self.node.operands[at].name, " or ".join(map(str, ranks))
+            self.runtime_refuses(f"its input `{name}` has rank {rank}, but must have {wanted}")
+
+    def broadcast(self, shapes: Sequence[Shape], since: int = 7) -> Shape:
+        """Before the opset `since`, the operator takes only equal shapes."""
+        if self.node.opset >= since or "." in self.node.name:
+            return broadcast_shape(shapes, self.site)
+        for other in shapes[1:]:
+            require_same_shape(shapes[0], other, self.site)
+        return shapes[0]
+
     def runtime_needs_filled(self, *sizes: Expr) -> None:
         """The specification allows them to be 0."""
         for size in sizes:
             why = "onnxruntime needs the size {} not to be 0"
             self.site.require(size >= 1, why, size, exact=False)
 
-    def runtime_differs(self) -> None:
-        """The size is the specification's, but not always onnxruntime's."""
-        place = f"{self.node.name} at node {self.node.node}"
-        self.site.trust(f"that {place} has the specification's size; in onnxruntime it may not")
+    def runtime_needs(self, condition: Condition | bool, what: str, *values: object) -> None:
+        """The specification allows what onnxruntime does not."""
+        if condition is not True:
+            need = FALSE if condition is False else condition
+            self.site.require(need, f"onnxruntime needs {what}", *values, exact=False)
+
+    def runtime_needs_positive(self, *names: str) -> None:
+        """Each of these float attributes, if it is given, must be above 0."""
+        for name in filter(self.node.attributes.__contains__, names):
+            self.runtime_needs(self.raw(name, records.FLOAT).f > 0, "a positive `{}`", name)
+
+    def runtime_refuses(self, why: str) -> None:
+        """The node may fail at every size, but its results still have their formulas."""
+        self.site.require(FALSE, "{}", why, exact=False)
+
+    def agreed(self, specified: Expr, in_runtime: Expr | None) -> Expr:
+        """A size has a formula only where onnxruntime is proved to follow the specification."""
+        if in_runtime is not None and self.site.holds(specified.eq(in_runtime)):
+            return specified
+        self.site.not_followed(DISPUTED_SIZE)
+        return self.site.fresh(is_size=True)
+
+    def assume_usual(self, condition: Condition, why: str, *values: object) -> bool:
+        """Whether a formula may rest on a condition that a small size can break."""
+        if self.covers_rare_cases:
+            return self.site.holds(condition)
+        return self.site.assume_limit(condition, why, *values)
 
     def same(self, a: Expr, b: Expr | int, what: str) -> Expr:
         return same_size(a, as_expr(b), what, self.site)
@@ -106,28 +166,32 @@ class Use:
     def element(self, at: int = 0) -> str:
         return self.tensor(at).type.element
 
-    def integers(self, at: int) -> Shape:
+    def integers(self, at: int, ranks: Sequence[int] = (1,)) -> Shape:
         """The elements of a short operand. Those without a formula get a variable."""
+        self.runtime_needs_rank(at, *ranks)
         source = self.tensor(at)
         given = source.elements
         if given is None:
-            sizes = elements.constants([self.site.simplify(size) for size in source.type.shape])
+            sizes = tensors.constants([self.site.simplify(size) for size in source.type.shape])
             if sizes is None or len(sizes) > 1 or sum(sizes) > MAX_TRACKED_ELEMENTS:
                 raise NoFormulaError(f"the length of its input {at} is not known")
-            given = [None] * (sizes[0] if sizes else 1)
+            indices = tensors.indices_of(sizes)
+            given = tuple(tensors.element_at(self.site, source, index) for index in indices)
         return tuple([e if isinstance(e, Expr) else self.site.fresh(is_data=True) for e in given])
 
-    def integer(self, at: int) -> Expr:
-        values = self.integers(at)
+    def integer(self, at: int, ranks: Sequence[int] = (0, 1)) -> Expr:
+        values = self.integers(at, ranks)
         if len(values) != 1:
             raise self.invalid(f"its input {at} has {len(values)} elements, but must have one")
         return values[0]
 
-    def fixed(self, at: int, attribute: str = "") -> tuple[int, ...] | None:
+    def fixed(
+        self, at: int, attribute: str = "", ranks: Sequence[int] = (1,)
+    ) -> tuple[int, ...] | None:
         """A list that settles a rank or an axis, from an operand or an older attribute."""
         if not self.has(at):
             return self.numbers(attribute) if attribute in self.node.attributes else None
-        values = elements.constants([self.site.simplify(e) for e in self.integers(at)])
+        values = tensors.constants([self.site.simplify(e) for e in self.integers(at, ranks)])
         if values is None:
             raise NoFormulaError(f"its input {at} is not constant")
         return values
@@ -169,36 +233,37 @@ class Use:
         return axis_of(self.node.name, self.number("axis", default), rank)
 
     def data_type(self, name: str, default: str = "") -> str:
-        code = self.number(name, 0 if default else None)
+        may_be_unset = default and (name != "dtype" or name not in self.node.attributes)
+        code = self.number(name, 0 if default else None, least=int(not may_be_unset))
+        if element_name(code) == UNKNOWN_ELEMENT and code:
+            self.site.not_followed(f"its attribute `{name}` names no type that is known")
         return element_name(code) if code or not default else default
 
     def result(
         self,
         shape: Sequence[Expr],
         element: str = "",
-        contents: list[Element] | None = None,
-        span: Span | None = None,
+        contents: Contents | None = None,
     ) -> Shaped:
         """Its element type is that of the first operand, unless one is given."""
-        return Shaped(tensor_type(tuple(shape), element or self.element()), contents, span=span)
+        return Shaped(tensor_type(tuple(shape), element or self.element()), contents)
 
-    def indexes(
-        self, at: int, size: Expr, from_back: bool = False, column: tuple[int, int] | None = None
-    ) -> None:
-        """An operand holds indices into a dim of this size. With `from_back` they may be negative.
+    def source(self) -> Provenance:
+        """What a result is made from, if it is computed from all the operands' contents."""
+        given = [self.known(at) for at in range(len(self.node.operands)) if self.has(at)]
+        operands = [each for each in given if isinstance(each, Shaped)]
+        return (
+            tensors.computed_source(operands) if len(operands) == len(given) else Provenance.OTHER
+        )
 
-        With a `column`, only one of so many along its last dim does.
-        """
-        site, indices = self.site, self.tensor(at)
-        span = spans.span_of(indices) if column is None else spans.of_column(indices, *column)
-        is_data = self.node.operands[at].is_data
-        if is_data and span and indices.elements and site.is_opaque(span.least):
-            span = span._replace(is_reached=False)
-        if not spans.require_within(indices, span, -size if from_back else as_expr(0), size, site):
-            if is_data:
-                site.trust(_INDICES_ARE_DATA)
-            else:
-                site.not_followed("the range of its indices is not known")
+    def picked(self, least: Expr, greatest: Expr, is_reached: bool = False) -> Bounded:
+        """The contents of a result that holds positions or counts, which grow with a size."""
+        return Bounded(self.source() | Provenance.OTHER, Extremes(least, greatest, is_reached))
+
+    def indexes(self, at: int, size: Expr, from_back: bool = False) -> None:
+        """An operand holds indices into a dim of this size. With `from_back` they may be
+        negative."""
+        require_within(self.site, self.tensor(at), -size if from_back else as_expr(0), size)
 
 
 Results: TypeAlias = "Known | list[Known]"
@@ -208,14 +273,40 @@ Results: TypeAlias = "Known | list[Known]"
 class Entry:
     """A rule, and the attributes that it understands. Any other makes the node opaque.
 
-    `since` is the first opset that it is right for.
+    Text that the rule does not read comes with its options, as in `mode=DCR|CRD`.
+    `since` is the first opset that it is right for. `types` is for an operator of which `onnx` has
+    no schema. It has a word for each input: `T` for the one float type that such inputs share,
+    `*` for any type, or the elements that it may hold, as in `i8|ui8`.
     """
 
     def __init__(
-        self, rule: Callable[[Use], Results], attributes: str = "", since: int = 1
+        self, rule: Callable[[Use], Results], attributes: str = "", since: int = 1, types: str = ""
     ) -> None:
-        self.rule, self.attributes, self.since = rule, frozenset(attributes.split()), since
+        self.rule, self.since, self.types = rule, since, tuple(types.split())
+        words = (word.partition("=") for word in attributes.split())
+        self.attributes = {
+            name: options.split("|") if options else [] for name, _, options in words
+        }
 
 
-def entries(names: str, rule: Callable[[Use], Results], attributes: str = "") -> dict[str, Entry]:
-    return dict.fromkeys(names.split(), Entry(rule, attributes))
+def quantized(
+    rule: Callable[[Use], Results], places: Sequence[int] | slice, attributes: str, types: str
+) -> Entry:
+    """The quantized form of an operator. Its own operands stand at these `places`, and each of the
+    others is one scale or one zero point."""
+
+    def on_codes(use: Use) -> Results:
+        every = range(len(use.node.operands))
+        own = every[places] if isinstance(places, slice) else places
+        use.scalars(*(at for at in every if at not in own))
+        if use.number("channels_last", 0):
+            raise NoFormulaError("its rule does not cover channels that come last")
+        return rule(use.with_operands(own))
+
+    return Entry(on_codes, attributes, types=types.replace("Q", "i8|ui8"))
+
+
+def entries(
+    names: str, rule: Callable[[Use], Results], attributes: str = "", types: str = ""
+) -> dict[str, Entry]:
+    return dict.fromkeys(names.split(), Entry(rule, attributes, types=types))

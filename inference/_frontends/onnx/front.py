@@ -6,9 +6,6 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Block, Effects, Function, Op
-from inference._analysis.site import NoFormulaError, Rule, Site
 from inference._frontends.custom import UserRule, adapted
 from inference._frontends.onnx.decoding import Entry, Results, Use
 from inference._frontends.onnx.operators import (
@@ -30,12 +27,20 @@ from inference._frontends.onnx.operators import (
     signal,
     windows,
 )
-from inference._frontends.onnx.reading.graphs import Reader
-from inference._frontends.onnx.reading.records import ABSENT, Node
+from inference._frontends.onnx.reading.graphs import GraphReader
+from inference._frontends.onnx.reading.records import ABSENT, GraphNode
 from inference._frontends.onnx.reading.schemas import NEWEST_OPSET, function_body, is_revised
 from inference._frontends.onnx.reading.source import Model, load_model
+from inference._frontends.onnx.validity import check_declared, check_node, check_results
 from inference._frontends.program import Program
+from inference._interpreter.front_end import Function
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import ASSERTS, Effects
+from inference._ir.operations import Block, Op, blocks_of
 from inference._types.errors import ShapeError
+from inference._values.contents import Bounded
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _TABLES = (
     *(arithmetic, attention, constants, control, elementwise, fused_attention, indexing, layers),
@@ -45,21 +50,32 @@ _TABLES = (
 RULES: dict[str, Entry] = {name: entry for table in _TABLES for name, entry in table.RULES.items()}
 
 
-def _fitted(site: Site, found: Results) -> list[Known] | Known:
+def _fitted(site: Site, found: Results) -> list[Known]:
     if not isinstance(found, list):
-        return found
+        return [found] * len(site.results)
     if len(site.results) > len(found):
         raise ShapeError(site.op, f"it has {len(site.results)} outputs, but gives {len(found)}")
     return found[: len(site.results)]
 
 
+def _with_source(use: Use, known: Known) -> Known:
+    """Contents that a rule says nothing of are made from those of all its operands."""
+    if isinstance(known, Shaped) and known.contents is None:
+        return Shaped(known.type, Bounded(use.source()))
+    return known
+
+
 def _call(body: Block, site: Site) -> list[Known] | Known:
-    return _fitted(site, site.run(body))
+    results = _fitted(site, site.run(body))
+    check_declared(site, results)
+    return results
 
 
 class OnnxFrontEnd:
-    def __init__(self, reader: Reader, user_rules: Mapping[str, UserRule]) -> None:
-        self._reader = reader
+    def __init__(
+        self, reader: GraphReader, user_rules: Mapping[str, UserRule], covers_rare_cases: bool
+    ) -> None:
+        self._reader, self._covers_rare_cases = reader, covers_rare_cases
         self._user_rules = {name: adapted(rule) for name, rule in user_rules.items()}
         main = reader.main()
         self._functions = {main.op.node: main}
@@ -68,25 +84,32 @@ class OnnxFrontEnd:
         return self._functions
 
     def rule_for(self, op: Op) -> Rule | None:
-        body = cast(Node, op).body
+        body = cast(GraphNode, op).body
         if op.name in self._user_rules:
             return self._user_rules[op.name]
         return self._by_table if body is None else functools.partial(_call, body)
 
     def _by_table(self, site: Site) -> list[Known] | Known:
-        use = Use(site, self._reader.model.folder)
+        use = Use(site, self._reader.model.folder, self._covers_rare_cases)
         node = use.node
-        entry = RULES.get(node.name) if node.stored is None else constants.INITIALIZER
+        if node.stored is not None:
+            return constants.initializer(use)
+        entry = RULES.get(node.name)
+        check_node(use, entry)
         if entry is None or (node.opset > NEWEST_OPSET and is_revised(node)):
             return self._by_definition(site, node)
         if node.opset < entry.since:
             raise NoFormulaError(f"it is not followed at opset {node.opset}")
-        if not entry.attributes.issuperset(node.attributes):
-            stranger = next(name for name in node.attributes if name not in entry.attributes)
-            raise NoFormulaError(f"its attribute `{stranger}` is not understood")
-        return _fitted(site, entry.rule(use))
+        for name in node.attributes:
+            if name not in entry.attributes:
+                raise NoFormulaError(f"its attribute `{name}` is not understood")
+            if options := entry.attributes[name]:
+                use.choice(name, *options)
+        results = _fitted(site, entry.rule(use))
+        check_results(use, results)
+        return results if node.graphs else [_with_source(use, each) for each in results]
 
-    def _by_definition(self, site: Site, node: Node) -> list[Known] | Known:
+    def _by_definition(self, site: Site, node: GraphNode) -> list[Known] | Known:
         """An operator that the specification defines by a function."""
         known = site.known(node.operands)
         if all(
@@ -98,7 +121,17 @@ class OnnxFrontEnd:
         raise NoFormulaError("it has no rule")
 
     def effects(self, op: Op) -> Effects:
-        return Effects(may_stop=True)
+        """A graph has no memory, but a node that is not followed may refuse its inputs."""
+        return ASSERTS
+
+    def unused_rules(self) -> tuple[str, ...]:
+        names: set[str] = set()
+        blocks = [block for each in self._functions.values() for block in each.body]
+        for block in blocks if self._user_rules else ():
+            for op in block.ops:
+                names.add(op.name)
+                blocks += [*blocks_of(op), *filter(None, [cast(GraphNode, op).body])]
+        return tuple(name for name in self._user_rules if name not in names)
 
     def users_of(self, name: str) -> Iterable[Op]:
         return ()
@@ -108,5 +141,9 @@ def read_onnx(source: Any, name: str, user_rules: Mapping[str, UserRule]) -> Pro
     return program_of(load_model(source, name), user_rules)
 
 
-def program_of(model: Model, user_rules: Mapping[str, UserRule]) -> Program:
-    return Program(model.path, "", [OnnxFrontEnd(Reader(model), user_rules)], is_graph=True)
+def program_of(
+    model: Model, user_rules: Mapping[str, UserRule], covers_rare_cases: bool = False
+) -> Program:
+    """With `covers_rare_cases`, no formula rests on an operator doing what it usually does."""
+    front = OnnxFrontEnd(GraphReader(model), user_rules, covers_rare_cases)
+    return Program(model.path, "", [front], is_graph=True, unused_rules=front.unused_rules())

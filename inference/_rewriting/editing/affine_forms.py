@@ -7,21 +7,21 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from affine import Expr, as_expr, symbol
+from affine import Expr, LimitError, as_expr, symbol
 from affine.view import FloorDiv, Max, Min, Mod, Product, view, walk
-from inference._analysis.comparisons import margin_of, zero_of
 from inference._frontends.mlir.decoding import DYNAMIC
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.editor import Editor
 from inference._rewriting.editing.roles import ACCESSES, MAPS
-from inference._rewriting.editing.syntax import Span, listed
-from inference._rewriting.editing.values import Role, Ssa
-from inference._types.formulas import conjuncts
+from inference._rewriting.editing.syntax import TextRange
+from inference._rewriting.editing.values import Role, Ssa, listed
+from inference._types.formulas import conjuncts, margin_of, zero_of
 
 _VARIABLE = re.compile(r"_v(\d+)")
 _STEP = re.compile(r"\s*step\s*(?:\([^()]*\)|\w+)")
 _LARGEST = 2**63 - 1
+_DEEPEST = 64  # the next round must read it, within the brackets of its regions
 
 
 class Form(NamedTuple):
@@ -41,12 +41,15 @@ class Placed(NamedTuple):
         return [*self.dims, *self.symbols]
 
     def text(self, results: Iterable[Expr], relations: Sequence[str] | None = None) -> str:
-        """That of a map, or with relations that of a set."""
+        """The text of a map, or with relations that of a set."""
         dims = [f"d{at}" for at in range(len(self.dims))]
         symbols = [f"s{at}" for at in range(len(self.symbols))]
         names = {v.variable: symbol(n) for v, n in zip(self.operands, dims + symbols, strict=True)}
         shown = [str(e.substitute(names)) for e in results]
-        head = f"({listed(dims)})" + f"[{listed(symbols)}]" * bool(symbols)
+        head = f"({listed(dims)})" + (f"[{listed(symbols)}]" if symbols else "")
+        steps = (1 if mark == "(" else -1 for mark in re.findall(r"[()]", "".join(shown)))
+        if max(itertools.accumulate(steps), default=0) > _DEEPEST:
+            raise LimitError(f"its formula would be more than {_DEEPEST} brackets deep")
         if relations is None:
             return f"affine_map<{head} -> ({listed(shown)})>"
         pairs = zip(shown, relations, strict=True)
@@ -54,7 +57,7 @@ class Placed(NamedTuple):
 
     @property
     def arguments(self) -> str:
-        return f"({listed(self.dims)})" + f"[{listed(self.symbols)}]" * bool(self.symbols)
+        return f"({listed(self.dims)})" + (f"[{listed(self.symbols)}]" if self.symbols else "")
 
 
 def term(value: Ssa) -> Expr:
@@ -143,22 +146,28 @@ def _flat(groups: list[list[Expr]]) -> list[Expr]:
     return [e for group in groups for e in group]
 
 
-def write_form(editor: Editor, op: MlirOp, form: Form, has_unit_steps: bool = False) -> bool:
+def write_form(
+    editor: Editor, op: MlirOp, form: Form, has_unit_steps: bool = False, draft: Draft | None = None
+) -> bool:
     """Restates an access, a loop or a branch. If `affine` would refuse that, it changes nothing."""
     sides = _sides(op, form)
     places = [each for side in sides if (each := placed(editor, _flat(side), is_strict=True))]
     if len(places) < len(sides):
         return False
-    draft = editor.draft(op)
+    draft = draft or editor.draft(op)
     relations = ["==" if zero else ">=" for zero in form.zeros] if form.zeros else None
     maps = [each.text(_flat(side), relations) for each, side in zip(places, sides, strict=True)]
     maps = list(map(editor.aliases.spelled, maps))
     kept = draft.operands[: ACCESSES.get(op.name, -1) + 1]
-    carried = draft.operands[len(draft.operands) - len(op.results) :] * (op.name == "affine.for")
+    carried = (
+        draft.operands[len(draft.operands) - len(draft.results) :]
+        if op.name == "affine.for"
+        else []
+    )
     operands = [*kept, *(value for each in places for value in each.operands), *carried]
     if draft.is_generic:
         counts = [len(each.operands) for each in places] + [len(carried)]
-        draft.set_generic(operands, counts * (op.name == "affine.for"))
+        draft.set_generic(operands, counts if op.name == "affine.for" else [])
         _write_attributes(draft, maps, sides, has_unit_steps)
         return True
     draft.operands = operands
@@ -171,7 +180,7 @@ def write_form(editor: Editor, op: MlirOp, form: Form, has_unit_steps: bool = Fa
     return True
 
 
-def set_span(draft: Draft) -> Span:
+def set_span(draft: Draft) -> TextRange:
     """Where the set of an `affine.if` stands, with its operands."""
     end = draft.group("(")[1]
     symbols = re.compile(r"\s*\[[^\]]*\]").match(draft.head, end)
@@ -193,13 +202,19 @@ def _write_attributes(
 
 
 def _inline(editor: Editor, e: Expr) -> str:
-    """As accesses and parallel loops spell a formula."""
+    """The formula as accesses and parallel loops spell it."""
 
     def spelled(found: re.Match[str]) -> str:
         value = editor.values[int(found[1])]
         return f"symbol({value})" if value.role is Role.SYMBOL else str(value)
 
     return _VARIABLE.sub(spelled, str(e))
+
+
+def parallel_bound(editor: Editor, word: str, arms: Sequence[Expr]) -> str:
+    """`word` is `min` or `max`."""
+    shown = listed(_inline(editor, e) for e in arms)
+    return f"{word}({shown})" if len(arms) > 1 else shown
 
 
 def _write_bounds(
@@ -211,9 +226,7 @@ def _write_bounds(
     bounds = []
     for word, (text, place, groups) in zip(("max", "min"), sides, strict=True):
         if draft.op.name == "affine.parallel":
-            arms = [listed(_inline(editor, e) for e in group) for group in groups]
-            shown = (f"{word}({a})" if len(g) > 1 else a for a, g in zip(arms, groups, strict=True))
-            bounds.append(f"({listed(shown)})")
+            bounds.append(f"({listed(parallel_bound(editor, word, arms) for arms in groups)})")
         elif len(groups[0]) > 1:
             bounds.append(f"{word} {text}{place.arguments}")
         elif groups[0][0].constant is not None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from affine import FALSE, TRUE, Condition, Expr, as_expr
-from inference._analysis.known import Shaped
-from inference._analysis.records import INDEX_BITS, Value
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._ir.operations import INDEX_BITS, Value
 from inference._rewriting.editing.editor import Editor
 from inference._rewriting.editing.poison import Poison
 from inference._rewriting.editing.values import Line, Role, Ssa
+from inference._values.known import Shaped
 
 _MOST_ALIKE = 4  # of one formula, so that a look-up stays quick
 
@@ -45,7 +45,7 @@ class Available:
         It is a result of `op`, or an argument of one of its regions.
         """
         assert isinstance(defined, MlirValue)
-        is_measurable = defined.type.template and not defined.type.wraps_template
+        is_measurable = defined.type.template and defined.type.text.startswith(("tensor", "memref"))
         if not defined.type.bits and not is_measurable:
             return
         original = self._editor.original(defined)
@@ -75,7 +75,7 @@ class Available:
             ("constant", type, number), lambda each: not is_at_start or each.origin is None
         ):
             return found
-        text, hint = f"{number} : {type}", f"%c{number}" + f"_{type}" * (type != "index")
+        text, hint = f"{number} : {type}", f"%c{number}" + ("" if type == "index" else f"_{type}")
         known: Expr | Condition = as_expr(int(number))
         if type == "i1":
             known = TRUE if number else FALSE

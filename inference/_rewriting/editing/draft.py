@@ -5,22 +5,21 @@ from __future__ import annotations
 import bisect
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.editing.places import Places
 from inference._rewriting.editing.syntax import (
     NAME,
-    Span,
+    TextRange,
     UneditableError,
     end_of_item,
     groups,
     items,
-    listed,
     masked,
 )
 from inference._rewriting.editing.type_text import Aliases, sizes_of, with_sizes
-from inference._rewriting.editing.values import Ssa
+from inference._rewriting.editing.values import Ssa, listed
 
 _USE = re.compile(rf"({NAME})(?:\s*#(\d+))?")
 _SEGMENTS = "operandSegmentSizes"
@@ -29,6 +28,16 @@ _LABEL = re.compile(r"\^[\w$.-]+\s*\(")
 
 def _key(name: str) -> str:
     return name.removesuffix("#0")
+
+
+def with_references(places: Places, span: TextRange, values: Mapping[str, Ssa]) -> str:
+    """A part of the text, with a reference for each use of a value that has one of these names."""
+    named, (start, end), parts = {_key(name): each for name, each in values.items()}, span, []
+    for use in _USE.finditer(places.mask, start, end):
+        if value := named.get(_key(f"{use[1]}#{use[2] or 0}")):
+            parts += [places.text[start : use.start()], str(value)]
+            start = use.end()
+    return "".join([*parts, places.text[start:end]])
 
 
 class Draft:
@@ -43,22 +52,15 @@ class Draft:
         self.spans = list(zip(cuts[::2], cuts[1::2], strict=True))
         self.is_generic = places.is_generic(op)
         self._segments = list(op.attribute(_SEGMENTS) or ())
-        named = {_key(old.name): new for old, new in zip(op.operands, operands, strict=True)}
-        self.pieces = []
-        for start, end in self.spans:
-            parts = []
-            for use in _USE.finditer(places.mask, start, end):
-                if value := named.get(_key(f"{use[1]}#{use[2] or 0}")):
-                    parts += [places.text[start : use.start()], str(value)]
-                    start = use.end()
-            self.pieces.append("".join([*parts, places.text[start:end]]))
+        named = {old.name: new for old, new in zip(op.operands, operands, strict=True)}
+        self.pieces = [with_references(places, span, named) for span in self.spans]
 
     @property
     def head(self) -> str:
         """The first piece, masked."""
         return masked(self.pieces[0])
 
-    def put(self, span: Span, text: str, piece: int = 0) -> None:
+    def put(self, span: TextRange, text: str, piece: int = 0) -> None:
         old = self.pieces[piece]
         self.pieces[piece] = old[: span[0]] + text + old[span[1] :]
 
@@ -68,13 +70,13 @@ class Draft:
             raise UneditableError(self.op)
         return found
 
-    def group(self, bracket: str, count: int = 0, at: int = 0) -> Span:
+    def group(self, bracket: str, count: int = 0, at: int = 0) -> TextRange:
         found = groups(self.head, bracket, at)
         if count >= len(found):
             raise UneditableError(self.op)
         return found[count]
 
-    def _use(self, at: int) -> Span:
+    def _use(self, at: int) -> TextRange:
         """Where an operand stands, in an operation that lists its operands in order."""
         value = self.operands[at]
         uses = list(re.finditer(str(value), self.pieces[0]))
@@ -118,7 +120,7 @@ class Draft:
             self._segments[bisect.bisect(list(itertools.accumulate(self._segments)), at)] -= 1
             self.set_attribute(_SEGMENTS, f"array<i32: {listed(self._segments)}>")
 
-    def attribute_span(self, name: str) -> tuple[Span, int] | None:
+    def attribute_span(self, name: str) -> tuple[TextRange, int] | None:
         """Where the value of an attribute stands, and in which piece."""
         for piece, mask in enumerate(map(masked, self.pieces)):
             if found := re.search(rf"(?<![\w.%$-]){name}\s*=\s*", mask):
@@ -137,6 +139,31 @@ class Draft:
         if found is None or self.pieces[found[1]][found[0][0]] != "[":
             raise UneditableError(self.op)
         self.put(items(masked(self.pieces[found[1]]), found[0])[at], text, found[1])
+
+    def mark_first_argument(self, name: str, text: str) -> None:
+        """Gives the first argument of a function an attribute of our own, or a new value for it."""
+        entry = f"{name} = {text}"
+        if self.attribute_span(re.escape(name)) is not None:
+            self.set_attribute(re.escape(name), text)
+        elif not self.is_generic:
+            self._add_entry(items(self.head, self.group("("))[0], entry, 0)
+        elif found := self.attribute_span("arg_attrs"):
+            self._add_entry(items(masked(self.pieces[found[1]]), found[0])[0], entry, found[1])
+        else:
+            others = ", {}" * (len(self.op.regions[0][0].arguments) - 1)
+            at = self.find(r"\bfunction_type\b").start()
+            self.put((at, at), f"arg_attrs = [{{{entry}}}{others}], ")
+
+    def _add_entry(self, item: TextRange, entry: str, piece: int) -> None:
+        """To the dictionary of an item, which gets one if it has none."""
+        start, mask = item[0], masked(self.pieces[piece])[slice(*item)]
+        if found := groups(mask, "{"):
+            at, end = found[0][0] + 1, found[0][1] - 1
+            new = f"{entry}, " if mask[at:end].strip() else entry
+        else:
+            located = re.search(r"\sloc\(", mask)
+            at, new = located.start() if located else len(mask), f" {{{entry}}}"
+        self.put((start + at, start + at), new, piece)
 
     def drop_attribute(self, name: str) -> None:
         self.set_attribute(name, "\0")

@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
-from inference._analysis.known import Known
-from inference._analysis.records import Block, Value
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._ir.operations import Block, Value
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.places import Places, is_written, written_in
 from inference._rewriting.editing.roles import CONSTANTS, Roles
 from inference._rewriting.editing.type_text import Aliases
 from inference._rewriting.editing.values import Line, Role, Ssa
+from inference._values.known import Known
 
 _SPELLS_ITS_BODY = ("linalg.generic", "linalg.map", "linalg.reduce")
 
@@ -56,9 +56,9 @@ class Editor:
         return list(within(self.function))
 
     @functools.cached_property
-    def users(self) -> dict[MlirValue, list[MlirOp]]:
+    def users(self) -> dict[Value, list[MlirOp]]:
         """In the function as it was read, once for each use."""
-        found = defaultdict(list)
+        found = defaultdict[Value, list[MlirOp]](list)
         for op in self.ops:
             for value in op.operands:
                 found[value].append(op)

@@ -8,11 +8,11 @@ import itertools
 import re
 from typing import NamedTuple
 
-from inference._analysis.records import Block
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._frontends.mlir.reading.source import Part
 from inference._frontends.mlir.reading.upgrades import without_noise
-from inference._rewriting.editing.syntax import NAME, Span, closing, masked, trimmed
+from inference._ir.operations import Block
+from inference._rewriting.editing.syntax import NAME, TextRange, closing, masked, trimmed
 
 _RESULTS = re.compile(rf"{NAME}(?:\s*:\s*\d+)?(?:\s*,\s*{NAME}(?:\s*:\s*\d+)?)*\s*=\s*\Z")
 _LOOKBACK_PER_RESULT = 200
@@ -30,7 +30,7 @@ class Extent(NamedTuple):
     name: int
     end: int
     past: int
-    bodies: dict[int, Span]
+    bodies: dict[int, TextRange]
 
 
 def _same_place(parsed: str, written: str, column: int) -> int:
@@ -48,7 +48,7 @@ class Places:
     def __init__(self, part: Part) -> None:
         self.part, self.text, self.mask = part, part.text, masked(part.text)
         self._extents: dict[MlirOp, Extent] = {}
-        self._starts: dict[MlirOp, Span] = {}
+        self._starts: dict[MlirOp, TextRange] = {}
         self._following: dict[MlirOp, tuple[MlirOp | None, bool]] = {}
 
     @functools.cached_property
@@ -62,7 +62,7 @@ class Places:
             return None
         return self.part.parsed.split("\n"), written.split("\n")
 
-    def _start(self, op: MlirOp) -> Span:
+    def _start(self, op: MlirOp) -> TextRange:
         """Where its results start, and where its name does."""
         if op not in self._starts:
             line, column = op.line - self.part.first_line, op.column - 1
@@ -91,6 +91,11 @@ class Places:
     def is_generic(self, op: MlirOp) -> bool:
         return self.mask[self._start(op)[1]] == '"'
 
+    def written_name(self, op: MlirOp) -> str:
+        """An older MLIR may have another name for the operation."""
+        found = re.compile(r'"?([\w$.]+)').match(self.text, self._start(op)[1])
+        return found[1] if found else op.name
+
     def indentation(self, at: int) -> str:
         line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip())]
@@ -113,7 +118,7 @@ class Places:
             self._extents[op] = Extent(start, name, end, past, bodies)
         return self._extents[op]
 
-    def _bound(self, op: MlirOp, name: int, bodies: dict[int, Span]) -> int:
+    def _bound(self, op: MlirOp, name: int, bodies: dict[int, TextRange]) -> int:
         """Where the next thing after the operation starts."""
         following, is_labelled = self._next(op)
         at = max([name, *(end for _, end in bodies.values())])
@@ -147,6 +152,10 @@ def is_written(op: MlirOp) -> bool:
     parent = op.parent
     if parent is None or parent.parent is None:
         return True
+    if parent.name == "stablehlo.reduce":  # its short form puts all of its body in one place
+        first, *others = parent.inner()
+        if others and (first.line, first.column) == (others[-1].line, others[-1].column):
+            return False
     return (op.line, op.column) > (parent.line, parent.column)
 
 

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from affine.view import Var, view
-from inference._analysis.records import INDEX_BITS
+from inference._frontends.mlir.front import effects_of
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
 from inference._rewriting.editing.editor import Editor
 from inference._rewriting.editing.signatures import called_by
 
 _PROMISES = ("isExact", "nonNeg")
-_READS = ("affine.load", "memref.load", "tensor.extract")
 
 
 def _makes_a_promise(op: MlirOp) -> bool:
-    """Signed arithmetic on 64 bits is taken not to overflow in any case."""
+    """Whether its result is poison, rather than its run invalid, on some operands."""
+    if op.name == "affine.linearize_index":
+        return bool(op.attribute("disjoint"))
+    if op.name == "affine.delinearize_index":
+        return len(op.attribute("static_basis") or op.operands[1:]) == len(op.results)
     if not op.name.startswith(("arith.", "index.")) or not op.results:
         return False
     flags = op.attribute("overflowFlags") or ""
-    is_narrow = op.results[0].type.bits != INDEX_BITS
-    return "nuw" in flags or ("nsw" in flags and is_narrow) or any(map(op.attribute, _PROMISES))
+    return "nuw" in flags or "nsw" in flags or any(map(op.attribute, _PROMISES))
 
 
 class Poison:
@@ -44,7 +46,9 @@ class Poison:
     def _hides_a_promise(self, op: MlirOp) -> bool:
         """Whether there is one in its regions, or in a function that it may come to call. An
         element that it reads may come from anywhere in this function."""
-        whole = self._editor.function if op.name in _READS else called_by(op) or op
+        holders = [v for v in op.operands if v.type.template or v.type.is_vector]
+        reads = holders and effects_of(op).sees_elements
+        whole = self._editor.function if reads else called_by(op) or op
         if whole.regions and whole not in self._hiding:
             seen, pending, found = {whole}, [whole], False
             while pending and not found:

@@ -8,24 +8,26 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from inference._frontends.mlir.front import effects_of
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.effects import CALLS, Gives
 from inference._rewriting.editing.editor import Editor, terminator
 from inference._rewriting.editing.places import is_written
 from inference._rewriting.editing.splice import Edit, shift
-from inference._rewriting.editing.syntax import NAME, listed, skipped
-from inference._rewriting.editing.values import REFERENCE, TYPE_REFERENCE, Line, Ssa
+from inference._rewriting.editing.syntax import NAME, skipped
+from inference._rewriting.editing.values import REFERENCE, TYPE_REFERENCE, Line, Ssa, listed
 
-_PURE_DIALECTS = ("arith.", "index.")
-_PURE = frozenset(
-    """affine.apply affine.min affine.max affine.linearize_index affine.delinearize_index
-    linalg.index memref.cast memref.dim memref.rank tensor.cast tensor.dim tensor.empty
-    tensor.extract tensor.from_elements tensor.rank""".split()
-)
 _REST_OF_LINE = re.compile(r"[ \t]*(?=\n)")
 
 
-def is_pure(op: MlirOp) -> bool:
-    return bool(op.results) and (op.name in _PURE or op.name.startswith(_PURE_DIALECTS))
+def _is_removable(op: MlirOp) -> bool:
+    """Whether it does nothing but give its results, without looking into any buffer."""
+    effects = effects_of(op)
+    is_plain = effects.changes_nothing(op) and not (
+        effects.writes is not None or effects.may_stop or effects is CALLS
+    )
+    uses_memory = effects.gives is Gives.NEW or any(v.type.is_buffer for v in effects.read_by(op))
+    return bool(op.results) and is_plain and not uses_memory and not op.regions
 
 
 def edits_of(editor: Editor) -> list[Edit]:
@@ -66,7 +68,7 @@ def _drop_unused(editor: Editor) -> None:
                 continue
             lines.remove(user)
         else:
-            if not is_pure(user) or any(counts[editor.original(v)] for v in user.results):
+            if not _is_removable(user) or any(counts[editor.original(v)] for v in user.results):
                 continue
             if not any(editor.users.get(value) for value in user.results):
                 continue

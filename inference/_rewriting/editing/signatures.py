@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.editing.editor import Editor
-from inference._rewriting.editing.syntax import groups, items, listed, masked, skipped
+from inference._rewriting.editing.syntax import groups, items, masked, skipped
 from inference._rewriting.editing.type_text import sizes_of
-from inference._rewriting.editing.values import Ssa
+from inference._rewriting.editing.values import Ssa, listed
 
 FUNCTIONS = ("func.func", "util.func")
 _CALLS = ("func.call", "util.call")

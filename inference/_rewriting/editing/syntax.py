@@ -6,12 +6,12 @@ All but `masked` take a masked text, in which no string or comment can be mistak
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from inference._frontends.mlir.reading.bindings import MlirOp
 
 NAME = r"%[\w$.-]+"
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 _QUIET = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|//[^\n]*')
 _BRACKETS = re.compile(r"[(){}\[\]]")
@@ -56,7 +56,7 @@ def marks(mask: str, at: int = 0) -> Iterator[tuple[str, int, int]]:
         yield token[0], token.start(), at
 
 
-def groups(mask: str, bracket: str, at: int = 0) -> list[Span]:
+def groups(mask: str, bracket: str, at: int = 0) -> list[TextRange]:
     """The groups at this level that open with the bracket."""
     return [(start, end) for mark, start, end in marks(mask, at) if mark == bracket]
 
@@ -67,7 +67,7 @@ def end_of_item(mask: str, at: int) -> int:
     return trimmed(mask, end)
 
 
-def items(mask: str, group: Span) -> list[Span]:
+def items(mask: str, group: TextRange) -> list[TextRange]:
     """The items of a list in brackets, without the space around them."""
     found, at = [], skipped(mask, group[0] + 1)
     while at < group[1] - 1:
@@ -87,7 +87,3 @@ def trimmed(mask: str, end: int) -> int:
     while end > 0 and mask[end - 1].isspace():
         end -= 1
     return end
-
-
-def listed(things: Iterable[object]) -> str:
-    return ", ".join(map(str, things))

@@ -6,9 +6,10 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from inference._frontends.mlir.reading.bindings import MlirSyntaxError, reprinted_types
+from inference._frontends.mlir.reading.parsing import MlirSyntaxError, reprinted_types
 from inference._frontends.mlir.reading.source import Part
-from inference._rewriting.editing.syntax import Span, closing, items, listed, masked
+from inference._rewriting.editing.syntax import TextRange, closing, items, masked
+from inference._rewriting.editing.values import listed
 
 Sizes = tuple[int | None, ...]  # None for `?`
 
@@ -61,7 +62,7 @@ class Aliases:
 
     @functools.cached_property
     def _spellings(self) -> dict[str, str]:
-        """Of each element type, layout, memory space and encoding."""
+        """The spellings of each element type, layout, memory space and encoding."""
         starts = [found.start() for found in _SHAPE.finditer(self._mask)]
         spans = [(at, closing(self._mask, self._mask.index("<", at))) for at in starts]
         written = list(dict.fromkeys(self._part.text[start:end] for start, end in spans))
@@ -85,7 +86,7 @@ class Aliases:
             text = with_sizes(f"{text.partition('<')[0]}<{listed(parts)}>", sizes)
         return self._names.get(text, text)
 
-    def types_in(self, mask: str) -> Iterator[Span]:
+    def types_in(self, mask: str) -> Iterator[TextRange]:
         """Each ranked tensor or memref type in an operation, but for those in attributes."""
         at = 0
         while found := _CANDIDATE.search(mask, at):

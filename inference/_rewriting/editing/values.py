@@ -5,12 +5,12 @@ from __future__ import annotations
 import enum
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from affine import Expr, symbol
-from inference._analysis.known import Known
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._values.known import Known
 
 REFERENCE = re.compile(r"%\0(\d+);")
 TYPE_REFERENCE = re.compile(r"!\0(\d+);")
@@ -77,3 +77,7 @@ class Line:
     text: str
     results: Sequence[Ssa] = ()
     is_pure: bool = True
+
+
+def listed(things: Iterable[object]) -> str:
+    return ", ".join(map(str, things))

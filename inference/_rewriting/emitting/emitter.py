@@ -9,17 +9,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from affine import Condition, Expr, Facts, as_expr, to_code
 from affine.view import FloorDiv, Max, Min, Mod, Node, rewrite, view, walk
-from inference._analysis.known import Shaped
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.affine_forms import placed, term, values_in
-from inference._rewriting.editing.syntax import listed
 from inference._rewriting.editing.type_text import sizes_of
-from inference._rewriting.editing.values import Line, Role, Ssa
+from inference._rewriting.editing.values import Line, Role, Ssa, listed
 from inference._rewriting.emitting import cost
-from inference._rewriting.emitting.cost import Cost
+from inference._rewriting.emitting.cost import Price
 from inference._rewriting.emitting.localizing import Localizer, UnavailableError
+from inference._values.known import Shaped
 
 _MAX_OPERATIONS = 200
 _OPERATIONS = {
@@ -37,11 +36,11 @@ class Emitter:
         self.body, self.op, self.editor = body, op, body.editor
         self.role = Role.NONE if is_nested else self.editor.role_at(op)
         self.lines: list[Line] = []
-        self._costs = [Cost()]
+        self._costs = [Price()]
         self._written: dict[str, Ssa] = {}
 
     @property
-    def cost(self) -> Cost:
+    def cost(self) -> Price:
         return cost.summed(self._costs)
 
     def insert(self, before: MlirOp | None = None) -> None:
@@ -57,7 +56,7 @@ class Emitter:
         self.editor.erase(self.op)
 
     def define(
-        self, text: str, type: str = "index", hint: str = "%v", price: Cost | None = None
+        self, text: str, type: str = "index", hint: str = "%v", price: Price | None = None
     ) -> Ssa:
         """The result of an operation without effects."""
         if text not in self._written:
@@ -116,7 +115,7 @@ class Emitter:
         return self.body.holds(self.op, self.meaning(e) >= 0)
 
     def needed_arms(self, arms: Iterable[Expr], sign: int) -> list[Expr]:
-        """Those of a minimum, or with the sign -1 of a maximum, that no other makes idle."""
+        """The arms of a minimum, or with the sign -1 of a maximum, that no other makes idle."""
         kept = list(dict.fromkeys(arms))
         for arm in kept[::-1]:
             if any(self.is_nonnegative((arm - other) * sign) for other in kept if other != arm):
@@ -188,7 +187,7 @@ class Emitter:
         return self.binary("subi", a, self.binary("muli", self.binary("floordivsi", a, b), b))
 
     def affine(self, e: Expr, hint: str = "%v") -> Ssa:
-        """In `affine.apply`, `min` and `max`, and in `arith` where no map can say it."""
+        """Emits it in `affine.apply`, `min` and `max`, and in `arith` where no map can say it."""
         if found := self._value(e, "index"):
             return found
         start = len(self.editor.values)
@@ -201,7 +200,7 @@ class Emitter:
         return self._finished(result, e, hint, start)
 
     def entries(self, formulas: Iterable[Expr], hint: str = "%v") -> str:
-        """For a list that takes numbers as well as values."""
+        """Emits the entries of a list that takes numbers as well as values."""
         return listed(self.affine(e, hint) if e.constant is None else e for e in formulas)
 
     def _choice(self, node: Min | Max) -> Ssa:

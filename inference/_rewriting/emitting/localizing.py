@@ -71,6 +71,8 @@ class Localizer:
                 return minimum(*map(self, arms))
             case Max(arms):
                 return maximum(*map(self, arms))
+            case _:
+                raise UnavailableError
 
     def _sum(self, e: Expr, node: Sum) -> Expr:
         weights = dict(node.terms)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from affine import Expr, maximum, minimum
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
-from inference._rewriting.editing.affine_forms import read_form, set_span
+from inference._rewriting.editing import restating
+from inference._rewriting.editing.affine_forms import read_form
 from inference._rewriting.editing.editor import terminator
 from inference._rewriting.editing.places import is_written
 from inference._rewriting.editing.roles import ACCESSES, KEEPS_DIMS, STRICT
-from inference._rewriting.editing.syntax import closing, listed
-from inference._rewriting.editing.values import Ssa
 from inference._rewriting.emitting.emitter import Emitter
 
 _PLAIN = {
@@ -26,36 +24,17 @@ _PLAIN = {
 }
 
 
-def set_indices(body: Body, op: MlirOp, buffer_at: int, indices: Sequence[Ssa]) -> None:
-    draft = body.editor.draft(op)
-    operands = [*draft.operands[: buffer_at + 1], *indices]
-    if draft.is_generic:
-        draft.set_generic(operands)
-    else:
-        draft.put(draft.group("["), f"[{listed(indices)}]")
-        draft.operands = operands
-
-
 def lower_access(emitter: Emitter, op: MlirOp, subscripts: Sequence[Expr]) -> None:
     """Makes an `affine` access a plain one, at these local subscripts."""
-    draft = emitter.editor.draft(op)
-    set_indices(emitter.body, op, ACCESSES[op.name], [emitter.affine(e) for e in subscripts])
-    draft.rename(_PLAIN[op.name])
-    if draft.is_generic:
-        draft.drop_attribute("map")
+    draft, indices = emitter.editor.draft(op), [emitter.affine(e) for e in subscripts]
+    restating.set_subscripts(draft, ACCESSES[op.name], indices, _PLAIN[op.name])
 
 
 def _lower_for(body: Body, op: MlirOp) -> None:
     editor, emitter = body.editor, Emitter(body, op)
     lower, upper = read_form(editor, op).groups
     first, end = emitter.affine(maximum(*lower), "%start"), emitter.affine(minimum(*upper), "%end")
-    draft, step = editor.draft(op), body.available.constant(op.attribute("step"))
-    draft.operands = [first, end, step, *draft.operands[len(draft.operands) - len(op.results) :]]
-    # Only the newest MLIR reads a location on the counter of an `scf.for`.
-    if location := re.match(r"[^=]*?(\s+loc\()", draft.head):
-        draft.put((location.start(1), closing(draft.head, location.end() - 1)), "")
-    past = draft.find(r"\s*(?:(?<![\w#$.-])iter_args\b|\{)").start()
-    draft.put((draft.find(r"=\s*").end(), past), f"{first} to {end} step {step}")
+    restating.set_range(editor.draft(op), first, end, body.available.constant(op.attribute("step")))
     emitter.insert()
 
 
@@ -68,9 +47,7 @@ def _lower_if(body: Body, op: MlirOp) -> None:
         condition = (
             emitter.define(f"arith.andi {condition}, {part} : i1", "i1") if condition else part
         )
-    draft = editor.draft(op)
-    draft.operands = [condition or body.available.constant(True, "i1")]
-    draft.put(set_span(draft), str(draft.operands[0]))
+    restating.set_condition(editor.draft(op), condition or body.available.constant(True, "i1"))
     emitter.insert()
 
 

@@ -11,7 +11,7 @@ from inference._rewriting.editing.affine_forms import read_form, values_in
 from inference._rewriting.editing.roles import MAPS
 from inference._rewriting.editing.values import Ssa
 from inference._rewriting.emitting import cost
-from inference._rewriting.emitting.cost import Cost
+from inference._rewriting.emitting.cost import Price
 
 COMPUTING = ("affine.apply", "affine.min", "affine.max")
 _DIGITS = ("affine.linearize_index", "affine.delinearize_index")
@@ -27,21 +27,21 @@ def is_arithmetic(op: MlirOp) -> bool:
 
 
 def local_formula(body: Body, op: MlirOp) -> Expr:
-    """That of an `affine.apply`, `min` or `max`."""
+    """The formula of an `affine.apply`, `min` or `max`."""
     (arms,) = read_form(body.editor, op).groups
     return (minimum if op.name == "affine.min" else maximum)(*arms) if arms[1:] else arms[0]
 
 
-def _cost_of(body: Body, op: MlirOp) -> Cost:
+def _cost_of(body: Body, op: MlirOp) -> Price:
     if op.name in MAPS:
         groups = read_form(body.editor, op).groups
         written = sum(cost.divisions_in(op.attribute_text(name)) for name in MAPS[op.name])
         choices = sum(len(group) - 1 for group in groups)
         return cost.of_groups(groups)._replace(slow=written + choices)
     if op.name == "affine.delinearize_index":
-        return Cost(2 * len(op.results) - 2, 0, 1)
+        return Price(2 * len(op.results) - 2, 0, 1)
     if op.name == "affine.linearize_index":
-        return Cost(0, 2 * op.attribute("operandSegmentSizes")[0] - 2, 1)
+        return Price(0, 2 * op.attribute("operandSegmentSizes")[0] - 2, 1)
     return cost.of_operation(op.name)
 
 
@@ -78,10 +78,10 @@ class Savings:
         def stays(value: Ssa) -> bool:
             return value.maker not in self._freed
 
-        return [lambda _: True, *[stays] * (len(self._freed) > 1)]
+        return [lambda _: True, stays] if len(self._freed) > 1 else [lambda _: True]
 
-    def kept_cost(self, formulas: Iterable[Expr]) -> Cost:
-        """That of what these local formulas would keep in use."""
+    def kept_cost(self, formulas: Iterable[Expr]) -> Price:
+        """The price of what these local formulas would keep in use."""
         editor, kept = self._body.editor, {}
         pending = self._sources(values_in(editor, formulas))
         while pending:
@@ -89,4 +89,4 @@ class Savings:
             if source in self._freed and source not in kept:
                 kept[source] = self._freed[source]
                 pending += self._sources(editor.operands(source))
-        return cost.summed([Cost(), *kept.values()])
+        return cost.summed([Price(), *kept.values()])

@@ -20,14 +20,14 @@ def decided(body: Body, op: MlirOp, condition: object) -> bool | None:
 
 
 def constraints(body: Body, op: MlirOp) -> list[Condition]:
-    """Those of an `affine.if`."""
+    """The constraints of an `affine.if`."""
     form, meaning = read_form(body.editor, op), Emitter(body, op).meaning
     pairs = zip(form.groups, form.zeros, strict=True)
     return [eq(meaning(e), 0) if is_zero else meaning(e) >= 0 for (e,), is_zero in pairs]
 
 
 def _guards(body: Body, op: MlirOp) -> list[Condition]:
-    """One for each region."""
+    """The guard of each region."""
     if op.name == "affine.if":
         known: object = all_of(constraints(body, op))
     else:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from inference._analysis.records import Value
+from inference._frontends.mlir.entries import all_entries
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.roles import ACCESSES
 from inference._rewriting.editing.signatures import FUNCTIONS, RETURNS, called_by, signature_of
@@ -16,21 +17,21 @@ from inference._rewriting.passes.branches import BRANCHES
 from inference._types.types import layout_map
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
-PLAIN_ACCESSES = {  # with the place of the buffer among the operands
-    "memref.load": 0,
-    "memref.store": 1,
-    "memref.atomic_rmw": 1,
-    "memref.generic_atomic_rmw": 0,
-    "memref.prefetch": 0,
+RECAST = "memref.reinterpret_cast"
+# The accesses to one element, each with the place of its buffer among the operands. A vector's
+# elements must stay neighbours, which a layout need not keep.
+ELEMENT_ACCESSES = {
+    name: at
+    for name, entry in all_entries().items()
+    if (at := entry.effects.element_of) is not None and not name.startswith("tensor.")
 }
-# A vector's elements must stay neighbours, which a layout need not keep.
-AFFINE_ACCESSES = {name: at for name, at in ACCESSES.items() if "vector" not in name}
-ELEMENT_ACCESSES = PLAIN_ACCESSES | AFFINE_ACCESSES
+AFFINE_ACCESSES = {name: at for name, at in ELEMENT_ACCESSES.items() if name in ACCESSES}
+PLAIN_ACCESSES = {name: at for name, at in ELEMENT_ACCESSES.items() if name not in ACCESSES}
 _BRANCHES = (*BRANCHES, "scf.execute_region")
 _LOOPS = ("scf.for", "affine.for")
 
 
-class Slot(NamedTuple):
+class SignatureSlot(NamedTuple):
     """An argument or a result in a signature."""
 
     function: MlirOp
@@ -41,8 +42,8 @@ class Slot(NamedTuple):
 @dataclass(eq=False)
 class Family:
     type: str
-    members: list[Value | Slot]
-    anchors: list[tuple[Body, MlirOp]] = field(default_factory=list)  # allocations and functions
+    members: list[Value | SignatureSlot]
+    anchors: list[tuple[Body, MlirOp]] = field(default_factory=list)  # what states the layout
     obstacle: str = ""
 
 
@@ -53,7 +54,7 @@ def has_layout(text: str) -> bool:
 
 class Families:
     def __init__(self, bodies: Sequence[Body]) -> None:
-        self.of: dict[Value | Slot, Family] = {}
+        self.of: dict[Value | SignatureSlot, Family] = {}
         self.bodies = {body.function: body for body in bodies}
         self.calls: dict[MlirOp, list[tuple[Body, MlirOp]]] = {}
         for body in bodies:
@@ -67,12 +68,12 @@ class Families:
         for body in bodies:
             self._function(body)
 
-    def _family(self, member: Value | Slot, type: str) -> Family:
+    def _family(self, member: Value | SignatureSlot, type: str) -> Family:
         if member not in self.of:
             self.of[member] = Family(type, [member])
         return self.of[member]
 
-    def _join(self, value: Value, *others: Value | Slot) -> None:
+    def _join(self, value: Value, *others: Value | SignatureSlot) -> None:
         if not has_layout(value.type.text):
             return
         for other in others:
@@ -97,6 +98,11 @@ class Families:
         if op.name in ALLOCATIONS:
             self._family(results[0], results[0].type.text).anchors.append((body, op))
             results = []
+        elif op.name == RECAST and has_layout(text := results[0].type.text):
+            family = self._family(results.pop(), text)
+            family.anchors.append((body, op))
+            if len(operands) > 1 or "?" in text:
+                family.obstacle = "its offset, sizes and strides are not all numbers"
         elif op.name in ELEMENT_ACCESSES:
             del operands[ELEMENT_ACCESSES[op.name]]
         elif op.name in ("memref.dim", "memref.dealloc"):
@@ -105,11 +111,11 @@ class Families:
             self.calls.setdefault(callee, []).append((body, op))
             for is_result, values in enumerate((operands, results)):
                 for at, value in enumerate(values):
-                    self._join(value, Slot(callee, bool(is_result), at))
+                    self._join(value, SignatureSlot(callee, bool(is_result), at))
             operands = results = []
         elif op.name in RETURNS and parent is body.function:
             for at, value in enumerate(operands):
-                self._join(value, Slot(body.function, True, at))
+                self._join(value, SignatureSlot(body.function, True, at))
             operands = []
         elif op.name.endswith(".yield") and parent and parent.name in (*_BRANCHES, *_LOOPS):
             for value, result in zip(operands, parent.results, strict=True):
@@ -144,7 +150,7 @@ class Families:
         function, name = body.function, body.function.attribute("sym_name")
         for at, block in enumerate(function.regions[0]):
             for place, value in enumerate(block.arguments if not at else ()):
-                self._join(value, Slot(function, False, place))
+                self._join(value, SignatureSlot(function, False, place))
             self._block(block.arguments if at else (), "it is an argument of a block")
         if function.attribute("function_type") is None:
             return
@@ -158,6 +164,6 @@ class Families:
         for is_result, texts in enumerate(signature_of(function)):
             for at, text in enumerate(texts):
                 if has_layout(text):
-                    family = self._family(Slot(function, bool(is_result), at), text)
+                    family = self._family(SignatureSlot(function, bool(is_result), at), text)
                     family.anchors.append((body, function))
                     family.obstacle = family.obstacle or why

@@ -8,17 +8,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr
-from inference._analysis.known import Shaped
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.places import written_in
 from inference._rewriting.editing.values import Line, Role
 from inference._rewriting.passes.static_signatures import Call
+from inference._values.known import Shaped
 
 
 def _number(body: Body, call: MlirOp, value: Value) -> int | None:
-    """That of an integer, or of a tensor of rank 0."""
+    """The constant value of an integer, or of a tensor of rank 0."""
     known = body.known(value)
     if isinstance(known, Shaped) and not known.type.shape and known.elements:
         known = known.elements[0]

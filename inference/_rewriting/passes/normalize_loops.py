@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr, as_expr, maximum
-from inference._analysis.records import INDEX_BITS, Value
-from inference._frontends.mlir.decoding import DYNAMIC
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import INDEX_BITS, Value
 from inference._rewriting.body import Body
+from inference._rewriting.editing import restating
 from inference._rewriting.editing.affine_forms import (
     Form,
     listed_terms,
@@ -17,15 +17,14 @@ from inference._rewriting.editing.affine_forms import (
     values_in,
     write_form,
 )
+from inference._rewriting.editing.loop_forms import FOR_LOOPS, inits_of
 from inference._rewriting.editing.places import written_in
 from inference._rewriting.editing.roles import LOOPS
-from inference._rewriting.editing.syntax import listed
 from inference._rewriting.editing.values import Role, Ssa
+from inference._rewriting.emitting.bounds import early_value
 from inference._rewriting.emitting.emitter import Emitter
 from inference._rewriting.emitting.lowering import can_lose_role, lose_role
-from inference._types.formulas import ONE, ZERO, symbolic_divisors
-
-_FORALL = ("staticLowerBound", "staticUpperBound", "staticStep")
+from inference._types.formulas import ONE, ZERO, in_signed_range
 
 
 def _recount(body: Body, op: MlirOp, old: Value, start: Expr, step: Expr, type: str = "") -> None:
@@ -47,20 +46,6 @@ def _recount(body: Body, op: MlirOp, old: Value, start: Expr, step: Expr, type: 
     emitter.insert(written_in(op.regions[0][0])[0])
 
 
-def _greatest(body: Body, op: MlirOp, arms: list[Expr]) -> Expr:
-    """The start of an affine loop. It is a symbol if it can stand outside all loops."""
-    editor, outermost = body.editor, op
-    while outermost.parent is not body.function and outermost.parent is not None:
-        outermost = outermost.parent
-    values = values_in(editor, arms)
-    is_early = all(v.origin is not None and editor.roles.is_outermost(v.origin) for v in values)
-    may_move = is_early and body.is_transparent_up_from(op) and not symbolic_divisors(arms)
-    emitter = Emitter(body, outermost if may_move else op)
-    value = emitter.affine(maximum(*arms), "%start")
-    emitter.insert()
-    return term(value)
-
-
 def _affine(body: Body, op: MlirOp) -> None:
     editor, groups = body.editor, read_form(body.editor, op).groups
     steps = [op.attribute("step")] if op.name == "affine.for" else op.attribute("steps")
@@ -72,7 +57,9 @@ def _affine(body: Body, op: MlirOp) -> None:
         return
     emitter, variables = Emitter(body, op), op.regions[0][0].arguments
     lowers = [emitter.needed_arms(arms, -1) for arms in lowers]
-    starts = [_greatest(body, op, arms) if arms[1:] else arms[0] for arms in lowers]
+    starts = [
+        early_value(body, op, maximum(*arms), "%start") if arms[1:] else arms[0] for arms in lowers
+    ]
     demoted = [
         variable
         for variable, start in zip(variables, starts, strict=False)
@@ -110,13 +97,19 @@ def _count_without_wrapping(
     return found
 
 
+def _distance_may_wrap(emitter: Emitter, lower: Expr, upper: Expr) -> bool:
+    first, end = emitter.meaning(lower), emitter.meaning(upper)
+    are_real = in_signed_range(first, INDEX_BITS) & in_signed_range(end, INDEX_BITS)
+    return not emitter.body.holds(emitter.op, ~are_real | in_signed_range(end - first, INDEX_BITS))
+
+
 def _count(emitter: Emitter, lower: Expr, upper: Expr, step: Expr, type: str = "index") -> Ssa:
     """It may be negative. A loop that never runs may have any step, and must not divide by 0."""
     divisor = step if emitter.is_nonnegative(step - 1) else maximum(step, 1)
     count = (upper - lower).ceildiv(divisor)
     if (number := emitter.body.simplified(emitter.op, emitter.meaning(count)).constant) is not None:
         count = as_expr(max(number, 0))
-    elif type != "index":
+    elif type != "index" or _distance_may_wrap(emitter, lower, upper):
         return _count_without_wrapping(emitter, lower, upper, divisor, type)
     elif emitter.op.attribute("unsignedCmp") and not emitter.is_nonnegative(count):
         count = maximum(count, 0)
@@ -179,39 +172,23 @@ def _scf(body: Body, op: MlirOp) -> None:
         ):
             draft.set_operand(place * rank + at, value)
         _recount(body, op, variables[at], lower, step, wide)
-    if draft.is_generic:
-        draft.show_types()
-    elif wide:
-        draft.put(draft.find(rf":\s*({type})\s*\{{").span(1), wide)
+    restating.set_counter_type(draft, type, wide or type)
     emitter.insert()
 
 
 def _forall(body: Body, op: MlirOp) -> None:
     editor, operands = body.editor, iter(body.editor.operands(op))
-    columns = listed_terms(op, _FORALL, operands)
-    if set(op.attribute(_FORALL[0])) <= {0} and set(op.attribute(_FORALL[2])) <= {1}:
+    columns = listed_terms(op, restating.FORALL_LISTS, operands)
+    if set(op.attribute(restating.FORALL_LISTS[0])) <= {0} and set(
+        op.attribute(restating.FORALL_LISTS[2])
+    ) <= {1}:
         return
     ranges, emitter = list(zip(*columns, strict=True)), Emitter(body, op)
     if why := _obstacle(emitter, ranges, INDEX_BITS):
         body.note(op, why)
         return
     counts = [_count(emitter, *each) for each in ranges]
-    draft, dynamic, outputs = (
-        editor.draft(op),
-        [v for v in counts if v.literal is None],
-        [*operands],
-    )
-    if draft.is_generic:
-        draft.set_generic([*dynamic, *outputs], [0, len(dynamic), 0, len(outputs)])
-        static = [DYNAMIC if value.literal is None else value.literal for value in counts]
-        for name, numbers in zip(
-            _FORALL, ([0] * len(counts), static, [1] * len(counts)), strict=True
-        ):
-            draft.set_attribute(name, f"array<i64: {listed(numbers)}>")
-    else:
-        shown = listed(value if value.literal is None else value.literal for value in counts)
-        draft.put((draft.group("(")[1], draft.group("(", 3)[1]), f" in ({shown})")
-        draft.operands = [*dynamic, *outputs]
+    restating.set_forall_counts(editor.draft(op), counts, [*operands])
     for variable, (lower, _, step) in zip(op.regions[0][0].arguments, ranges, strict=False):
         _recount(body, op, variable, lower, step)
     emitter.insert()
@@ -223,5 +200,40 @@ _CHANGES = {
 }
 
 
+def _drop_trivial(body: Body, op: MlirOp) -> bool:
+    """A loop that never runs goes, and one that runs once leaves just its body."""
+    editor, loop, block = body.editor, body.loop_of(op), op.regions[0][0]
+    if loop is None or not body.holds(op, loop.step >= 1):
+        return False
+    inits, emitter = inits_of(editor, op), Emitter(body, op)
+    pairs: list[tuple[Value, Ssa]]
+    if body.holds(op, loop.upper <= loop.lower):
+        pairs, is_run = list(zip(op.results, inits, strict=True)), False
+    elif body.holds(op, (loop.lower < loop.upper) & (loop.upper <= loop.lower + loop.step)):
+        start = editor.operands(op)[0] if op.name == "scf.for" else None
+        start = start or emitter.affine(maximum(*read_form(editor, op).groups[0]), "%start")
+        pairs, is_run = list(zip(block.arguments, [start, *inits], strict=True)), True
+    else:
+        return False
+    # An `alloca` would outlive the body, and a yielded value may be no valid dim outside it.
+    results = zip(op.results, map(editor.value, block.passes), strict=False) if is_run else ()
+    has_stack = is_run and any(each.name == "memref.alloca" for each in op.inner())
+    if has_stack or not all(editor.fits(new, old) for old, new in (*pairs, *results)):
+        return False
+    for old, new in pairs:
+        editor.substitute(old, new)
+    emitter.insert()
+    if is_run:
+        editor.inline(op, 0)
+    else:
+        editor.erase(op)
+    return True
+
+
+def _change(body: Body, op: MlirOp) -> None:
+    if not (op.name in FOR_LOOPS and _drop_trivial(body, op)):
+        _CHANGES[op.name](body, op)
+
+
 def normalize_loops(body: Body) -> None:
-    body.visit(lambda op: op.name in _CHANGES, lambda _, op: _CHANGES[op.name](body, op))
+    body.visit(lambda op: op.name in _CHANGES, _change)

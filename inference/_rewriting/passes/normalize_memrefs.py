@@ -9,23 +9,24 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from affine import AffineError, Expr, any_of
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
+from inference._rewriting.editing import restating
 from inference._rewriting.editing.affine_forms import Form, read_form, term, write_form
 from inference._rewriting.editing.signatures import called_by, set_signature, signature_of
-from inference._rewriting.editing.syntax import groups, listed
 from inference._rewriting.editing.values import Role, Ssa
 from inference._rewriting.emitting.emitter import Emitter
-from inference._rewriting.emitting.lowering import lower_access, set_indices
+from inference._rewriting.emitting.lowering import lower_access
 from inference._rewriting.passes.buffer_families import (
     AFFINE_ACCESSES,
     ALLOCATIONS,
     ELEMENT_ACCESSES,
     PLAIN_ACCESSES,
+    RECAST,
     Families,
     Family,
-    Slot,
+    SignatureSlot,
 )
 from inference._rewriting.passes.buffer_layouts import Layout, layout_of
 from inference._types.errors import ShapeError
@@ -58,7 +59,7 @@ def _obstacle(family: Family) -> str:
 class _Normalizer:
     def __init__(self, bodies: Sequence[Body]) -> None:
         self._bodies, self._families = bodies, Families(bodies)
-        self._extra: dict[tuple[Slot, Expr], Ssa] = {}
+        self._extra: dict[tuple[SignatureSlot, Expr], Ssa] = {}
         for family in dict.fromkeys(self._families.of.values()):
             if family.anchors and not family.obstacle:
                 family.obstacle = _obstacle(family)
@@ -66,7 +67,7 @@ class _Normalizer:
             for op in body.editor.ops:
                 self._find_parameters(body, op)
 
-    def _layout(self, member: Value | Slot) -> Layout | None:
+    def _layout(self, member: Value | SignatureSlot) -> Layout | None:
         """None for what stays as it is."""
         family = self._families.of.get(member)
         return layout_of(family.type) if family and family.anchors and not family.obstacle else None
@@ -108,7 +109,7 @@ class _Normalizer:
         arguments = body.function.regions[0][0].arguments
         if buffer not in arguments:
             return None
-        key = Slot(body.function, False, arguments.index(buffer)), parameter
+        key = SignatureSlot(body.function, False, arguments.index(buffer)), parameter
         if key not in self._extra:
             word = "symbol" if parameter in layout.map.symbols else "size"
             self._extra[key] = editor.new("index", f"{buffer.name}_{word}", role=Role.SYMBOL)
@@ -124,7 +125,7 @@ class _Normalizer:
         assert fetch is not None
         return term(fetch(emitter))
 
-    def _extra_of(self, function: MlirOp | None) -> list[tuple[Slot, Expr]]:
+    def _extra_of(self, function: MlirOp | None) -> list[tuple[SignatureSlot, Expr]]:
         return [key for key in self._extra if key[0].function is function and self._layout(key[0])]
 
     def run(self) -> None:
@@ -133,7 +134,7 @@ class _Normalizer:
             self._signature(body)
         for family in families:
             for body, op in family.anchors if family.obstacle else ():
-                if op.name in ALLOCATIONS or "affine_map" in family.type:
+                if op.name in (*ALLOCATIONS, RECAST) or "affine_map" in family.type:
                     body.note(op, family.obstacle)
         for body in self._bodies:
             if any(
@@ -148,7 +149,9 @@ class _Normalizer:
         old = signature_of(function)
         inputs, results = (
             [
-                found.type if (found := self._layout(Slot(function, bool(side), at))) else text
+                found.type
+                if (found := self._layout(SignatureSlot(function, bool(side), at)))
+                else text
                 for at, text in enumerate(texts)
             ]
             for side, texts in enumerate(old)
@@ -174,6 +177,10 @@ class _Normalizer:
         draft = editor.draft(op)
         if op.name in ALLOCATIONS:
             self._allocation(emitter, op, changed[op.results[0]])
+        elif op.name == RECAST:
+            restating.set_row_major(
+                draft, [e.constant or 0 for e in changed[op.results[0]].extents]
+            )
         elif op.name in ELEMENT_ACCESSES:
             self._access(emitter, op, changed[op.operands[ELEMENT_ACCESSES[op.name]]])
         elif keys := self._extra_of(called_by(op)):
@@ -189,14 +196,8 @@ class _Normalizer:
     def _allocation(self, emitter: Emitter, op: MlirOp, layout: Layout) -> None:
         actual = dict(zip(layout.parameters, map(term, emitter.editor.operands(op)), strict=True))
         dynamic = [e.substitute(actual) for e in layout.extents if e.constant is None]
-        sizes, draft = [emitter.affine(e, "%size") for e in dynamic], emitter.editor.draft(op)
-        if draft.is_generic:
-            draft.set_generic(sizes, [len(sizes), 0])
-            return
-        start, end = draft.group("(")
-        symbols = [past for at, past in groups(draft.head, "[") if not draft.head[end:at].strip()]
-        draft.put((start, symbols[0] if symbols else end), f"({listed(sizes)})")
-        draft.operands = sizes
+        sizes = [emitter.affine(e, "%size") for e in dynamic]
+        restating.set_allocation_sizes(emitter.editor.draft(op), sizes)
 
     def _access(self, emitter: Emitter, op: MlirOp, layout: Layout) -> None:
         editor, at = emitter.editor, ELEMENT_ACCESSES[op.name]
@@ -207,7 +208,9 @@ class _Normalizer:
         actual |= zip(layout.map.dims, indices, strict=True)
         places = [e.substitute(actual) for e in layout.map.results]
         if op.name in PLAIN_ACCESSES:
-            set_indices(emitter.body, op, at, [emitter.affine(e, "%at") for e in places])
+            restating.set_subscripts(
+                editor.draft(op), at, [emitter.affine(e, "%at") for e in places]
+            )
         elif not write_form(editor, op, Form([[e] for e in places])):
             lower_access(emitter, op, places)
 

@@ -6,7 +6,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Condition, Expr
-from inference._analysis.known import Shaped
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.body import Body
 from inference._rewriting.editing.values import Ssa
@@ -14,8 +13,10 @@ from inference._rewriting.emitting.emitter import Emitter
 from inference._rewriting.emitting.localizing import UnavailableError
 from inference._rewriting.passes.branches import BRANCHES, take_sure_region
 from inference._rewriting.passes.constant_arguments import fix_constant_arguments
+from inference._rewriting.passes.static_hlo import is_dynamic, make_operation_static
 from inference._rewriting.passes.static_signatures import private_calls, static_signatures
 from inference._rewriting.passes.static_types import make_static
+from inference._values.known import Shaped
 
 _MEASURING = ("tensor.dim", "memref.dim", "tensor.rank", "memref.rank")
 
@@ -76,7 +77,7 @@ def _measure(body: Body, op: MlirOp) -> None:
 
     is_chosen = len(op.operands) > 1 and editor.operands(op)[1].literal is None
     for formula in dict.fromkeys([simple] if is_chosen else [simple, known]):
-        for in_affine in (False, True)[: 1 + editor.roles.matter]:
+        for in_affine in (False, True) if editor.roles.matter else (False,):
             emitter = Emitter(body, op)
             try:
                 local = emitter.localizer(fits if in_affine else lambda _: True)(formula)
@@ -111,5 +112,7 @@ def resolve_sizes(bodies: Sequence[Body]) -> None:
         if body.may_change:
             body.visit(_is_wanted, _change)
             make_static(body, signatures)
-        if body in calls and any(_has_dynamic_size(op) for op in body.editor.ops):
+            if not (body.editor.drafts or body.editor.erased):
+                body.visit(is_dynamic, make_operation_static)
+        if body in calls and any(_has_dynamic_size(op) or is_dynamic(op) for op in body.editor.ops):
             fix_constant_arguments(body, calls[body])

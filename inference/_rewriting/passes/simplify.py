@@ -15,6 +15,8 @@ from inference._rewriting.emitting.emitter import Emitter
 from inference._rewriting.emitting.localizing import UnavailableError
 from inference._rewriting.emitting.savings import COMPUTING, Savings, is_arithmetic, local_formula
 from inference._rewriting.passes.branches import BRANCHES, constraints, decided, take_sure_region
+from inference._rewriting.passes.packs import PACK, Packed
+from inference._rewriting.passes.simplify_packs import drop_needless_padding
 
 
 def _existing(body: Body, op: MlirOp, result: Ssa) -> Ssa | None:
@@ -64,7 +66,8 @@ def _recompute(body: Body, op: MlirOp, results: list[Ssa]) -> None:
     savings, is_affine = Savings(body, op), op.name.startswith("affine.")
     formulas = [body.simplified(op, e) for each in results if (e := each.formula) is not None]
     best, choice = savings.old_cost, None
-    for accepts in [*savings.filters(), *[None] * (op.name in COMPUTING)]:
+    as_written = [None] if op.name in COMPUTING else []
+    for accepts in [*savings.filters(), *as_written]:
         emitter = Emitter(body, op)
         try:
             if accepts is None:
@@ -96,7 +99,7 @@ def _restate(body: Body, op: MlirOp, form: Form) -> None:
             return e
         return new if placed(body.editor, [new], is_strict=True) else e
 
-    def price(groups: list[list[Expr]]) -> cost.Cost:
+    def price(groups: list[list[Expr]]) -> cost.Price:
         kept = savings.kept_cost([e for group in groups for e in group])
         return cost.summed([cost.of_groups(groups), kept])
 
@@ -127,6 +130,8 @@ def _change(body: Body, op: MlirOp) -> None:
         return
     if op.name in BRANCHES:
         _branch(body, op)
+    elif (packed := Packed.of(body.editor, op)) is not None:
+        drop_needless_padding(body, packed)
     elif op.name in ACCESSES:
         _restate(body, op, read_form(body.editor, op))
     elif op.name in LOOPS:
@@ -140,6 +145,8 @@ def _change(body: Body, op: MlirOp) -> None:
 def _is_wanted(op: MlirOp) -> bool:
     if op.name in BRANCHES or op.name in ACCESSES or op.name in LOOPS:
         return True
+    if op.name == PACK:
+        return bool(op.results)
     if op.name == "arith.select":
         return op.operands[0].type.bits == 1
     return is_arithmetic(op) and not op.name.endswith("constant")

@@ -10,13 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from inference._analysis.known import Shaped
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.editor import terminator
 from inference._rewriting.editing.signatures import FUNCTIONS, RETURNS, called_by, signature_of
 from inference._rewriting.editing.type_text import Sizes, sizes_of, with_sizes
+from inference._values.known import Shaped
 
 Call = tuple[Body, MlirOp]
 
@@ -78,7 +78,7 @@ def _inputs(body: Body, old: list[str], calls: Sequence[Call]) -> list[str] | No
 
 
 def private_calls(bodies: Sequence[Body]) -> dict[Body, list[Call]]:
-    """For each private function that nothing but calls refers to."""
+    """The calls of each private function that nothing but calls refers to."""
     calls: dict[MlirOp, list[Call]] = defaultdict(list)
     for body in bodies:
         for op in body.editor.ops:
@@ -98,7 +98,7 @@ def private_calls(bodies: Sequence[Body]) -> dict[Body, list[Call]]:
 def static_signatures(
     bodies: Sequence[Body], calls: Mapping[Body, Sequence[Call]]
 ) -> dict[MlirOp, StaticSignature]:
-    """By function, for those whose signature changes. `calls` are the `private_calls`."""
+    """The new signature of each function whose own changes. `calls` are the `private_calls`."""
     found = {}
     for body in bodies:
         function = body.function

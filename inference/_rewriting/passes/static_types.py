@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from affine import FALSE
-from inference._analysis.known import Shaped, names_of
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.signatures import called_by, set_signature
 from inference._rewriting.editing.type_text import Sizes, sizes_of, with_sizes
@@ -20,6 +19,7 @@ from inference._rewriting.passes.retyping.change import Change, clash
 from inference._rewriting.passes.retyping.table import CASTS, rule_for
 from inference._rewriting.passes.static_signatures import StaticSignature, constant_sizes, exits
 from inference._rules.needs import Outcome
+from inference._values.known import Shaped, names_of
 
 
 class Retyper:
@@ -36,7 +36,7 @@ class Retyper:
         text = self.editor.value(value).type
         return (
             with_sizes(text, self.sizes(op, value))
-            if "?" in text and sizes_of(text) and not value.type.wraps_template
+            if "?" in text and sizes_of(text) and not value.type.text.startswith("!")
             else text
         )
 
@@ -73,7 +73,7 @@ class Retyper:
 
     def _is_invalid(self, op: MlirOp) -> bool:
         """Whether it can never run at these sizes. MLIR would then refuse its static types."""
-        for need, outcome in self.body.solution.needs(op):
+        for need, outcome, _ in self.body.solution.needs(op):
             if outcome is not Outcome.PROVED and (
                 need.condition == FALSE or self.body.holds(op, ~need.condition)
             ):

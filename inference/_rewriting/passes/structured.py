@@ -2,31 +2,49 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from affine import AffineMap
-from inference._analysis.records import Block, Value
-from inference._analysis.site import NoFormulaError
+from inference._frontends.mlir.decoding import is_mere_arithmetic
 from inference._frontends.mlir.dialects.linalg import structured_maps
+from inference._frontends.mlir.front import effects_of
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._ir.effects import CALLS
+from inference._ir.operations import Block, Value
 from inference._rewriting.editing.type_text import element_of, sizes_of
+from inference._types.text import integer_type
+from inference._values.evaluator import NoFormulaError
 
 _COMBINERS = frozenset(
     f"arith.{name}"
     for name in """addi addf muli mulf andi ori xori minsi minui maxsi maxui minimumf maximumf
     minnumf maxnumf""".split()
 ) | {"complex.add", "complex.mul"}
-_ARITHMETIC = ("arith.", "math.", "complex.", "index.", "linalg.index", "linalg.yield")
-_HARMLESS = (
-    *_ARITHMETIC,
-    *"""affine.apply affine.min affine.max affine.linearize_index affine.delinearize_index
-    affine.load cf.assert memref.load memref.dim scf.if scf.for scf.yield tensor.""".split(),
-)
-_DIVIDING = ("divsi", "divui", "remsi", "remui", "divs", "divu", "rems", "remu", "ipowi")
+_HAS_NEGATIVE_ZERO = re.compile(r"b?f16|t?f32|f64|f80|f128")
 _KEEPING_ZERO = frozenset(
     f"arith.{name}" for name in "extf truncf extsi extui trunci sitofp uitofp fptosi fptoui".split()
 )
+
+
+# The bits of the exponent and of the fraction.
+_FLOAT_BITS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52)}
+
+
+def _neutral(name: str, element: str) -> str | None:
+    """The literal that a reduction by this operation of `arith` can take in with no change."""
+    if (kind := integer_type(element)) is not None and kind.bits > 1:
+        half = 1 << (kind.bits - 1)
+        numbers = {"muli": 1, "andi": -1, "minui": -1, "minsi": half - 1, "maxsi": -half}
+        return str(numbers.get(name, 0))
+    if element not in _FLOAT_BITS:
+        return None
+    exponent, fraction = _FLOAT_BITS[element]
+    infinity, sign = ((1 << exponent) - 1) << fraction, 1 << (exponent + fraction)
+    bits = {"minimumf": infinity, "maximumf": sign | infinity}
+    bits |= dict.fromkeys(("minnumf", "maxnumf"), infinity | 1 << (fraction - 1))  # they drop a NaN
+    return f"0x{bits[name]:X}" if name in bits else {"addf": "-0.0", "mulf": "1.0"}.get(name)
 
 
 def _maker(value: Value) -> MlirOp | None:
@@ -47,9 +65,7 @@ class Structured:
             maps = structured_maps(op, [sizes_of(value.type.text) or () for value in op.operands])
         except NoFormulaError:
             return None
-        count = len(op.operands)
-        default = count // 2 if op.name == "linalg.reduce" else count - 1
-        return Structured(op, maps, (op.attribute("operandSegmentSizes") or [default])[0])
+        return Structured(op, maps, len(effects_of(op).read_by(op)))
 
     @property
     def block(self) -> Block | None:
@@ -72,16 +88,17 @@ class Structured:
 
     def effect(self) -> MlirOp | None:
         """An operation of the body that may show in which order the iterations run."""
-        return next((op for op in self.op.descendants() if not op.name.startswith(_HARMLESS)), None)
-
-    def hazard(self) -> MlirOp | None:
-        """One that may fail on made-up elements or indices."""
-        if self.block is None and self.op.name.startswith(("linalg.div", "linalg.elemwise_binary")):
-            return self.op if "f" not in element_of(self.op.operands[-1].type.text) else None
         for op in self.op.descendants():
-            if not op.name.startswith(_ARITHMETIC) or op.name.endswith(_DIVIDING):
+            effects = effects_of(op)
+            if effects is CALLS or not effects.changes_nothing(op):
                 return op
         return None
+
+    def hazard(self) -> MlirOp | None:
+        """An operation of the body that may fail on made-up elements or indices."""
+        if self.block is None and self.op.name.startswith(("linalg.div", "linalg.elemwise_binary")):
+            return self.op if "f" not in element_of(self.op.operands[-1].type.text) else None
+        return next((op for op in self.op.descendants() if not is_mere_arithmetic(op.name)), None)
 
     def combiners(self) -> list[tuple[str, Value]] | None:
         """Per output, how it takes in what, if each does so in a way that is free of order."""
@@ -99,20 +116,63 @@ class Structured:
             found.append((op.name, op.operands[op.operands[0] is total]))
         return found
 
-    def adds_nothing_past(self, loop: int) -> bool:
-        """Whether inputs that are padded with zeros along the loop leave each sum as it is."""
-        combiners = self.combiners()
-        if combiners is None:
-            return False
-        return all(
-            name.startswith("arith.add") and self._is_zero(term, loop) for name, term in combiners
+    def neutral_padding(self, loop: int) -> dict[int, str] | None:
+        """What to pad inputs with along a loop, if not with 0, so that each reduction stays as it
+        is. None if no padding would do."""
+        negative = self._signed_zeros(loop)
+        if negative is not None:
+            return dict.fromkeys(negative, "-0.0")
+        arguments, found = (
+            self.block.arguments[: self.inputs] if self.block else (),
+            dict[int, str](),
         )
+        for name, term in self.combiners() or ():
+            at = arguments.index(term) if term in arguments else None
+            literal = _neutral(name.removeprefix("arith."), term.type.text)
+            if at is None or literal is None or loop not in self.maps[at].dim_positions:
+                return None
+            if found.setdefault(at, literal) != literal:
+                return None
+        return found or None
 
-    def _is_zero(self, value: Value, loop: int) -> bool:
+    def _signed_zeros(self, loop: int) -> set[int] | None:
+        """The inputs to pad with -0.0 so that, with 0 in the others, each sum stays as it is.
+
+        None if no padding along the loop would do. A float sum needs the term -0.0, since adding
+        +0.0 to -0.0 changes its sign.
+        """
+        combiners, floats = self.combiners(), self._float_inputs()
+        if combiners is None:
+            return None
+        if self.block is None:  # MLIR has removed it, and it sums the products of its two inputs
+            is_float = "f" in element_of(self.op.operands[-1].type.text)
+            return set(floats[:1]) if floats or not is_float else None
+        choices = set(floats)
+        for name, term in combiners:
+            factors = self._zero_factors(term, loop) if name.startswith("arith.add") else None
+            if factors is None:
+                return None
+            if name == "arith.addf":
+                choices &= {at for at in factors if factors.count(at) % 2}
+        if all(name != "arith.addf" for name, _ in combiners):
+            return set()
+        return {min(choices)} if choices else None
+
+    def _float_inputs(self) -> list[int]:
+        kinds = [element_of(value.type.text) for value in self.op.operands[: self.inputs]]
+        return [at for at, kind in enumerate(kinds) if _HAS_NEGATIVE_ZERO.fullmatch(kind)]
+
+    def _zero_factors(self, value: Value, loop: int) -> list[int] | None:
+        """If padding along the loop makes it 0, the inputs whose signs multiply to give its own."""
         op, arguments = _maker(value), self.block.arguments if self.block else ()
         if op is None:
-            return value in arguments and loop in self.maps[arguments.index(value)].dim_positions
-        zeros = [self._is_zero(operand, loop) for operand in op.operands]
+            at = arguments.index(value) if value in arguments else None
+            return [at] if at is not None and loop in self.maps[at].dim_positions else None
+        found = [self._zero_factors(operand, loop) for operand in op.operands]
+        if op.name == "arith.muli":
+            return [] if any(each is not None for each in found) else None
         # A float that is not padded may be infinite, and 0 times that is not 0.
-        is_product = op.name == "arith.muli" and any(zeros)
-        return is_product or (op.name in (*_KEEPING_ZERO, "arith.mulf") and all(zeros))
+        if op.name not in (*_KEEPING_ZERO, "arith.mulf") or None in found:
+            return None
+        keeps_sign = _HAS_NEGATIVE_ZERO.fullmatch(op.results[0].type.text)
+        return [at for each in found for at in each or ()] if keeps_sign else []

@@ -1,99 +1,79 @@
 """Whether a structured operation writes a buffer that it also reaches in another way.
 
-Its iterations may then depend on one another, whatever its iterator types say. Buffers that are
-not seen to be views of one buffer are taken to be apart, as those types promise.
+Its iterations may then depend on one another, whatever its iterator types say. Those types do allow
+any order where the program shows no overlap, so two arguments need no word that they are apart.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Collection
 
-from affine import Expr, all_of, any_of, eq
-from inference._frontends.mlir.decoding import SLICE
-from inference._frontends.mlir.reading.bindings import MlirValue
-from inference._rewriting.editing.affine_forms import listed_terms
-from inference._rewriting.editing.type_text import sizes_of
-from inference._rewriting.emitting.emitter import Emitter
-from inference._rewriting.passes.structured import Structured
-from inference._types.formulas import ONE, ZERO
-
-_CASTS = ("memref.cast", "memref.assume_alignment", "memref.memory_space_cast")
-_VIEWS = ("memref.subview", "memref.transpose", "memref.collapse_shape", "memref.expand_shape")
+from affine import Expr, Loop, all_of, eq, fresh_name, symbol
+from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._interpreter.events import MemoryAccess, Mode
+from inference._interpreter.scope import Moment
+from inference._memory.aliasing import apart_if, meeting
+from inference._rewriting.body import Body
+from inference._rules.spaces import names_of_loops, within
+from inference._types.formulas import narrowed
+from inference._types.types import Shape, names_in
 
 
-class _Part(NamedTuple):
-    """Per dim of `whole`, where the part starts and ends, and its step. It may drop dims of 1."""
-
-    whole: MlirValue | str
-    starts: list[Expr]
-    ends: list[Expr] | None  # None for all of it
-    steps: list[Expr]
-
-
-def _root(value: MlirValue) -> MlirValue | str:
-    """A global goes by its name."""
-    while value.definition and value.definition[0].name in (*_CASTS, *_VIEWS):
-        value = value.definition[0].operands[0]
-    maker = value.definition[0] if value.definition else None
-    return maker.attribute("name") if maker and maker.name == "memref.get_global" else value
+def _never_meet(
+    at: Moment, write: MemoryAccess, other: MemoryAccess, first: Shape, second: Shape
+) -> bool:
+    """Whether no iteration of the one reaches an element that any iteration of the other does."""
+    loops: list[Loop] = [*other.point.loops[len(at.loops) :], *other.lanes]
+    taken = names_of_loops([*write.lanes, *loops, *at.loops]) | names_in([*first, *second])
+    copies: dict[Expr, Expr] = {p.var: symbol(fresh_name(f"other_{p.var}", taken)) for p in loops}
+    meets = all_of(eq(a, b.substitute(copies)) for a, b in zip(first, second, strict=True))
+    inside = within(write.lanes) & within(loops).substitute(copies)
+    facts = narrowed(at.about(taken), inside)
+    return facts is None or facts.prove(~meets).holds is True
 
 
-def _rank(value: MlirValue) -> int:
-    return len(sizes_of(value.type.text) or ())
+def _obstacle(
+    write: MemoryAccess, other: MemoryAccess, shared: Collection[int], keeps_reductions: bool
+) -> str | None:
+    """None if the two are no obstacle, and else what must be apart for that, if anything would
+    do."""
+    a, b, at = write.place, other.place, write.point
+    if a is None or b is None:
+        return ""
+    if other is not write and (pairs := apart_if(a, b, shared, at.time)) is not None:
+        return " and ".join(min(pairs)) if pairs else None
+    if write.subscripts is None or other.subscripts is None:
+        return ""
+    found = meeting(a, write.subscripts, b, other.subscripts, shared, at.time)
+    if found is None:
+        return ""
+    if other is write:
+        is_by_subscripts = a.frame.keeps_apart and len(found.first) == len(
+            a.locate(write.subscripts)
+        )
+        return None if a.is_one_to_one and is_by_subscripts else ""
+    # To update an element in place is harmless, if the iterations that share it keep their order.
+    if keeps_reductions and other.op is write.op and found.first == found.second:
+        return None
+    return None if _never_meet(at, write, other, found.first, found.second) else ""
 
 
-def _part(emitter: Emitter, value: MlirValue) -> _Part:
-    op, rank = value.definition[0] if value.definition else None, _rank(value)
-    if op and op.name in _CASTS and _rank(op.operands[0]) == rank:
-        return _part(emitter, op.operands[0])
-    if not op or op.name != "memref.subview":
-        whole = _root(value) if op and op.name == "memref.get_global" else value
-        return _Part(whole, [ZERO] * rank, None, [ONE] * rank)
-    lists = listed_terms(op, SLICE.split(), iter(emitter.editor.operands(op)[1:]))
-    offsets, sizes, steps = ([emitter.meaning(e) for e in each] for each in lists)
-    outer = _part(emitter, op.operands[0])
-    if len(outer.starts) != len(offsets):
-        outer = _Part(op.operands[0], [ZERO] * len(offsets), None, [ONE] * len(offsets))
-    starts = [a + at * by for a, at, by in zip(outer.starts, offsets, outer.steps, strict=True)]
-    steps = [a * b for a, b in zip(outer.steps, steps, strict=True)]
-    ends = [a + (n - 1) * by + 1 for a, n, by in zip(starts, sizes, steps, strict=True)]
-    return _Part(outer.whole, starts, ends, steps)
-
-
-def _are_apart(emitter: Emitter, a: _Part, b: _Part) -> bool:
-    if a.whole != b.whole or a.ends is None or b.ends is None:
-        return False
-    pairs = zip([*a.ends, *b.ends], [*b.starts, *a.starts], strict=True)
-    is_rising = all_of(step >= 0 for step in (*a.steps, *b.steps))
-    return emitter.body.holds(emitter.op, is_rising & any_of(end <= at for end, at in pairs))
-
-
-def _are_alike(emitter: Emitter, first: MlirValue, second: MlirValue) -> bool:
-    """Whether equal subscripts give the same element."""
-    a, b = _part(emitter, first), _part(emitter, second)
-    if a.whole != b.whole or not _rank(first) == _rank(second) == len(a.starts):
-        return first is second
-    pairs = zip([*a.starts, *a.steps], [*b.starts, *b.steps], strict=True)
-    return emitter.body.holds(emitter.op, all_of(eq(x, y) for x, y in pairs))
-
-
-def overlap(emitter: Emitter, structured: Structured, keeps_reductions: bool) -> MlirValue | None:
-    """An output of which one iteration may use an element that another writes.
-
-    To update an element in place is harmless, if the iterations that share it keep their order.
-    """
-    op = structured.op
-    uses = [
-        *zip(op.operands, structured.maps, strict=True),
-        *((each.operands[0], None) for each in op.descendants() if each.name.endswith(".load")),
+def overlap(body: Body, op: MlirOp, keeps_reductions: bool) -> str:
+    """Why the iterations of the operation may not be reordered, if they may not."""
+    if not any(value.type.is_buffer for value in op.operands):
+        return ""
+    inner = {op, *op.descendants()}
+    accesses = [
+        each
+        for each in body.solution.accesses
+        if each.op in inner and each.mode is not Mode.VIEW
+        if each.operand is None or each.operand.type.is_buffer
     ]
-    buffers = [(at, *use) for at, use in enumerate(uses) if use[0].type.text.startswith("memref")]
-    for own, output, written in buffers:
-        for at, other, read in buffers if structured.inputs <= own < len(op.operands) else ():
-            if at == own or _root(other) != _root(output):
-                continue
-            if keeps_reductions and read == written and _are_alike(emitter, output, other):
-                continue
-            if not _are_apart(emitter, _part(emitter, output), _part(emitter, other)):
-                return output
-    return None
+    for write in (each for each in accesses if each.op is op and each.writes and each.operand):
+        for other in accesses:
+            found = _obstacle(write, other, body.shared_arguments, keeps_reductions)
+            if found == "" and write.operand is not None:
+                return f"its output {write.operand.name} may overlap another buffer that it uses"
+            if found and body.needs_word_on_aliases:
+                return f"{found} may overlap; --no-alias says that they do not"
+    return ""

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from affine import Expr, as_expr
 from affine.view import linear_parts
 from inference._rewriting.editing.editor import terminator
-from inference._rewriting.editing.splice import shift
-from inference._rewriting.editing.syntax import listed
 from inference._rewriting.editing.type_text import element_of, sizes_of, with_sizes
 from inference._rewriting.editing.values import Ssa
+from inference._rewriting.emitting import slicing
 from inference._rewriting.emitting.emitter import Emitter
 from inference._rewriting.passes.structured import Structured
 from inference._rewriting.passes.tile_plan import Plan
+from inference._types.formulas import ZERO
 
 _INTEGER = re.compile(r"i\d+|index")
+_HINTS = {"0.0": "%zero", "-0.0": "%minus_zero"}
 _FLOAT = re.compile(r"(?:b|t)?f(?!8E8M0)\d\w*")
 
 
@@ -47,25 +48,35 @@ class Padding:
     ) -> None:
         self._emitter, self._structured, self._plan = emitter, structured, plan
         self.extents, self._masked, op = list(plan.tiling.sizes), [], structured.op
+        self._filling: dict[int, str] | None = None  # for the operands that are not padded with 0
         partial = [at for at in plan.origins if self.extents[at].constant is None]
         if partial and (why := _obstacle(structured, plan)):
             emitter.body.note(op, f"it is tiled but not padded: {why}")
             return
         for at in partial:
-            if at in structured.reductions and not structured.adds_nothing_past(at):
+            filling = structured.neutral_padding(at) if at in structured.reductions else None
+            if filling is not None and self._filling in (None, filling):
+                self._filling = filling
+            elif at in structured.reductions:
                 if op.name != "linalg.generic":
-                    why = f"its loop {at} is tiled but not padded: zeros would change its reduction"
+                    why = f"its loop {at} is tiled but not padded: padding would change its result"
                     emitter.body.note(op, why)
                     continue
                 self._masked.append(at)
             self.extents[at] = as_expr(tiles[at])
 
-    def _zero(self, element: str) -> Ssa:
+    def _constant(self, element: str, literal: str) -> Ssa:
         available = self._emitter.body.available
         if _INTEGER.fullmatch(element):
-            return available.constant(0, element)
-        new, key = self._emitter.editor.new(element, "%zero"), (element, "zero")
-        return available.find(key) or available.hoist(key, f"arith.constant 0.0 : {element}", new)
+            return available.constant(int(literal), element)
+        number = "0.0" if literal == "0" else literal
+        new, key = (
+            self._emitter.editor.new(element, _HINTS.get(number, "%neutral")),
+            (element, number),
+        )
+        return available.find(key) or available.hoist(
+            key, f"arith.constant {number} : {element}", new
+        )
 
     def padded(self, at: int, value: Ssa, hint: str) -> Ssa:
         emitter, windows = self._emitter, self._plan.windows[at]
@@ -81,19 +92,10 @@ class Padding:
             size.constant if gain != 0 else old
             for size, gain, old in zip(sizes, high, sizes_of(value.type) or (), strict=True)
         ]
-        type, element, spelled = (
-            with_sizes(value.type, static),
-            element_of(value.type),
-            emitter.editor.aliases.spelled,
-        )
-        indices = listed(f"{emitter.editor.new('index', '%at')}: index" for _ in sizes)
-        text = (
-            f"tensor.pad {value} low[{listed([0] * len(sizes))}] high[{emitter.entries(high)}] {{\n"
-            f"^bb0({indices}):{shift(2)}\n"
-            f"tensor.yield {self._zero(element)} : {element}{shift(-2)}\n"
-            f"}} : {spelled(value.type)} to {spelled(type)}"
-        )
-        return emitter.define(text, type, f"{hint}_padded")
+        type, element = with_sizes(value.type, static), element_of(value.type)
+        filling = self._constant(element, (self._filling or {}).get(at, "0"))
+        ends = [ZERO] * len(high), high
+        return slicing.padded(emitter, value, ends, type, filling, f"{hint}_padded")
 
     def mask_body(self) -> None:
         """Past the end of a reduction, each output keeps its value."""

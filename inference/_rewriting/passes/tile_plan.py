@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from affine import Expr, Facts, as_expr, eq, maximum, minimum
 from affine.view import linear_parts
-from inference._analysis.known import Shaped
-from inference._chains.tiling import Tiling, tile
-from inference._rewriting.editing.affine_forms import term
+from inference._chains.tiling import Tiling, producer_tile, tile
 from inference._rewriting.editing.type_text import sizes_of
 from inference._rewriting.editing.values import Ssa
 from inference._rewriting.emitting.emitter import Emitter
+from inference._rewriting.emitting.slicing import size_of
 from inference._rewriting.passes.structured import Structured
 from inference._types.formulas import ZERO
 
 
 @dataclass(frozen=True)
-class Window:
+class TileWindow:
     """What one tile takes of one dim of an operand."""
 
     offset: Expr
@@ -32,18 +31,8 @@ class Plan:
     ends: dict[int, Expr]  # of the tiled loops
     origins: dict[int, Ssa]
     tiling: Tiling
-    windows: list[list[Window]]  # per operand and dim
+    windows: list[list[TileWindow]]  # per operand and dim
     guards: list[Expr]  # the sizes of whole loops that must not be 0 for the slices to be valid
-
-
-def _size_of(emitter: Emitter, value: Ssa, dim: int) -> Expr:
-    if isinstance(value.known, Shaped):
-        formula = emitter.body.simplified(emitter.op, value.known.type.shape[dim])
-        if formula.constant is not None:
-            return formula
-        if found := emitter.body.available.find(("index", formula)):
-            return term(found)
-    return term(emitter.measured(value, dim))
 
 
 def _loop_sizes(emitter: Emitter, structured: Structured) -> list[Expr] | None:
@@ -60,11 +49,11 @@ def _loop_sizes(emitter: Emitter, structured: Structured) -> list[Expr] | None:
         static = [
             n for value, dim in places if (n := (sizes_of(value.type) or ())[dim]) is not None
         ]
-        sizes.append(as_expr(static[0]) if static else _size_of(emitter, *places[0]))
+        sizes.append(as_expr(static[0]) if static else size_of(emitter, *places[0]))
     return sizes
 
 
-def _rising(subscript: Expr, dims: Sequence[Expr], tiling: Tiling) -> Window | None:
+def _rising(subscript: Expr, dims: Sequence[Expr], tiling: Tiling) -> TileWindow | None:
     """A sum with no negative weight keeps its form, as a named operation needs."""
     parts = linear_parts(subscript, dims)
     if parts is None or any(weight.constant is None or weight.constant < 0 for weight in parts[0]):
@@ -72,10 +61,10 @@ def _rising(subscript: Expr, dims: Sequence[Expr], tiling: Tiling) -> Window | N
     kept = subscript - parts[1]
     offset = subscript.substitute(dict(zip(dims, tiling.offsets, strict=True)))
     size = kept.substitute({dim: n - 1 for dim, n in zip(dims, tiling.sizes, strict=True)}) + 1
-    return Window(offset, size, kept, is_whole=subscript in dims and offset == 0)
+    return TileWindow(offset, size, kept, is_whole=subscript in dims and offset == 0)
 
 
-def _windows(emitter: Emitter, structured: Structured, tiling: Tiling, at: int) -> list[Window]:
+def _windows(emitter: Emitter, structured: Structured, tiling: Tiling, at: int) -> list[TileWindow]:
     indexing, found = structured.maps[at], tiling.slices[at]
     value, windows = emitter.editor.operands(structured.op)[at], []
     for dim, subscript in enumerate(indexing.results):
@@ -89,10 +78,10 @@ def _windows(emitter: Emitter, structured: Structured, tiling: Tiling, at: int) 
             if linear_parts(subscript, indexing.dims) is None:
                 # The range of a remainder may be wider than its values, and so than the operand.
                 start = tiling.facts.simplify(maximum(offset, 0))
-                end = minimum(offset + size, _size_of(emitter, value, dim))
+                end = minimum(offset + size, size_of(emitter, value, dim))
                 if not _is_exact(subscript, indexing.dims, tiling, offset, size):
                     offset, size, inner = start, end - start, inner + offset - start
-            window = Window(offset, size, inner)
+            window = TileWindow(offset, size, inner)
         windows.append(window)
     return windows
 
@@ -127,3 +116,30 @@ def plan_tiles(emitter: Emitter, structured: Structured, tile_sizes: Sequence[in
     whole = [size for at, size in enumerate(sizes) if at not in origins and has_windows]
     guards = [size for size in dict.fromkeys(whole) if not emitter.is_nonnegative(size - 1)]
     return Plan({at: sizes[at] for at in origins}, origins, tiling, windows, guards)
+
+
+def _within_operand(window: TileWindow, whole: Expr) -> TileWindow:
+    """The window of a tile without iterations may lie anywhere, and must be cut to its operand."""
+    offset = minimum(maximum(window.offset, 0), whole)
+    return replace(window, offset=offset, size=maximum(minimum(window.size, whole - offset), 0))
+
+
+def plan_part(
+    emitter: Emitter, structured: Structured, offsets: Sequence[Expr], sizes: Sequence[Expr]
+) -> Plan:
+    """For the part of the operation that gives one slice of its result. It has no loops."""
+    extents, operands = _loop_sizes(emitter, structured), emitter.editor.operands(structured.op)
+    assert extents is not None
+    cut = dict(zip(structured.maps[-1].dim_positions, sizes, strict=True))
+    counts = [cut.get(loop, extent) for loop, extent in enumerate(extents)]
+    is_filled = all(emitter.is_nonnegative(count - 1) for count in counts)
+    known = Facts(*(e >= 0 for e in offsets), *(n >= 1 for n in counts if n.constant is None))
+    tiling, windows = producer_tile(structured.maps, extents, offsets, sizes, facts=known), []
+    for at, indexing in enumerate(structured.maps):
+        windows.append(found := _windows(emitter, structured, tiling, at))
+        for dim, (window, loop) in enumerate(zip(found, indexing.dim_positions, strict=True)):
+            if loop is None and not is_filled:
+                window = _within_operand(window, size_of(emitter, operands[at], dim))
+            found[dim] = replace(window, is_whole=loop is not None and loop not in cut)
+    origins = {at: emitter.affine(e) for at, e in enumerate(tiling.offsets) if e != 0}
+    return Plan({}, origins, tiling, windows, [])

@@ -12,8 +12,9 @@ from differential import execute
 from differential.generate import generate, random_arguments
 from differential.program import ASSERT
 from differential.replay import observe
-from differential.rewriting import buffers, nests, shapes, tiles
+from differential.rewriting import buffers, nests, overlaps, shapes, tiles, undefined
 from differential.rewriting.kernel import SCALAR_PASSES, Case, Kernel
+from differential.rewriting.lowering import backwards, without_packs
 
 _SEPARATOR = "// -----\n"
 _LARGEST_SIZE = 40
@@ -33,7 +34,14 @@ def _general(k, seed):
     return case, program
 
 
-_KINDS = [nests.nest] * 12 + [buffers.buffer, shapes.chain, tiles.structured] * 2 + [_general] * 2
+KINDS = [
+    *[nests.nest] * 8,
+    *[overlaps.overlapping] * 2,
+    undefined.wrapping,
+    undefined.guarded_lane,
+    *[buffers.buffer, shapes.chain, tiles.structured] * 2,
+    *[_general] * 2,
+]
 
 
 def _is_defined(program, run):
@@ -46,9 +54,9 @@ def _is_defined(program, run):
     return (run.fault or [ASSERT])[0] == ASSERT and max(sizes, default=0) <= _LARGEST_SIZE
 
 
-def cases(seeds):
+def cases(seeds, kinds=KINDS):
     """Each keeps only the arguments on which it has a meaning."""
-    made = [_KINDS[seed % len(_KINDS)](Kernel(random.Random(seed)), str(seed)) for seed in seeds]
+    made = [kinds[seed % len(kinds)](Kernel(random.Random(seed)), str(seed)) for seed in seeds]
     general = [each for each in made if isinstance(each, tuple)]
     runs = (
         observe([p for _, p in general], [case.arguments for case, _ in general]) if general else []
@@ -81,10 +89,10 @@ def _respelled(batch):
     return batch
 
 
-def _rewritten(case):
+def _rewritten(case, verify):
     """The result, and what is wrong with it."""
     try:
-        result = inference.rewrite(case.text, case.passes, **case.options)
+        result = inference.rewrite(case.text, case.passes, verify=verify, **case.options)
         again = len(case.passes) == 1 and "tile" not in case.passes[0] and int(case.seed) % 3 == 0
         if again and inference.rewrite(result.text, case.passes, **case.options).changed:
             return result, "a second run changes it"
@@ -116,11 +124,11 @@ def _difference(case, before, after):
     return ""
 
 
-def compare(batch, tally):
+def compare(batch, tally, verify=True):
     """Triples of a case, its result and what is wrong with that."""
     pairs, found = [], []
     for case in _respelled(batch):
-        result, problem = _rewritten(case)
+        result, problem = _rewritten(case, verify)
         if problem:
             found.append((case, result, problem))
         elif not result.changed:
@@ -136,9 +144,13 @@ def compare(batch, tally):
         for pair, text in zip(pairs, printed, strict=True)
         if not text
     ]
+    places = [at for at, (case, _) in enumerate(pairs) if case.runs_backwards and printed[at]]
+    lowered = _reprinted([printed[at] for at in places], "--lower-affine") if places else []
+    for at, text in zip(places, lowered, strict=True):
+        printed[at] = backwards(text)
     olds = [case.reference or case.text for case, _ in pairs]
     news = [text or old for text, old in zip(printed, olds, strict=True)]
-    runs = _run(olds + news, arguments * 2)
+    runs = _run([without_packs(text) for text in olds + news], arguments * 2)
     for (case, result), before, after in zip(pairs, runs, runs[len(pairs) :], strict=False):
         if isinstance(before, execute.RefusedError):
             tally["programs that MLIR cannot run"] += 1
@@ -146,13 +158,16 @@ def compare(batch, tally):
             found.append((case, result, problem))
         else:
             tally["programs that changed, and run the same"] += 1
+            tally["of those, proved by --verify"] += bool(result.equality)
             tally["runs"] += len(before)
             tally.update(f"with {each.partition('=')[0]}" for each in set(case.passes))
     return found
 
 
 def describe(case, result, problem):
-    command = f"python -m differential.rewriting.fuzz --seed {case.seed} --programs 1"
+    command = (
+        f"python -m differential.rewriting.fuzz --seed {case.seed} --programs 1 [--restructure]"
+    )
     head = f"seed {case.seed}, {case.passes} {case.options}: {problem[:1500]}"
     return "\n".join(
         [head, case.text, result.text if result else "", f"Repeat in tests: {command}"]

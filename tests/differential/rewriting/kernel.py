@@ -18,6 +18,7 @@ class Case:
     arguments: list
     options: dict = field(default_factory=dict)
     reference: str = ""
+    runs_backwards: bool = False  # in the loops that have become parallel
 
 
 class Kernel:

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 from affine import Facts, symbols
 from inference import TensorType
-from inference._analysis.known import Shaped
-from inference._analysis.records import Block, Effects, Function, ValueType
-from inference._analysis.site import Goal
-from inference._analysis.solution import Question, Solution
 from inference._api import ask
 from inference._frontends.program import Program
+from inference._interpreter.front_end import Function
+from inference._interpreter.policy import BOUNDS, REWRITE, SHAPES
+from inference._interpreter.solution import Question, Solution
+from inference._ir.effects import PURE, Effects
+from inference._ir.operations import Block, ValueType
 from inference._rules.needs import Outcome
 from inference._rules.shapes import concatenated_shape
+from inference._values.known import Shaped
 
 ROWS, COLUMNS, WIDTH = symbols("rows columns width")
 
@@ -46,7 +48,7 @@ def each_row(site):
 
 def peek(site):
     table, row = site.operands
-    site.access(table, [site.number(row), site.number(row) * 0], writes=False)
+    site.access(table, [site.number(row), site.number(row) * 0])
 
 
 def not_empty(site):
@@ -75,20 +77,20 @@ class Tables:
         return {rule.__name__: rule for rule in (stack, each_row, peek, not_empty)}.get(op.name)
 
     def effects(self, op):
-        return Effects()
+        return Effects(reads=0) if op.name == "peek" else PURE
 
     def users_of(self, name):
         return []
 
 
-def report_for(goal, front):
-    return ask(Program("tables", "", [front]), Question(goal))
+def report_for(policy, front):
+    return ask(Program("tables", "", [front]), Question(policy))
 
 
 def test_found_types_and_requirements_are_reported_by_node():
     front = Tables()
     del front.peeks[1]
-    report = report_for(Goal.SHAPES, front)
+    report = report_for(SHAPES, front)
     main = report["main"]
     assert [result.shape for result in main.results] == [(ROWS + 2, COLUMNS)]
     assert [(value.name, value.shape) for value in main.values][-1] == ("odd", None)
@@ -100,7 +102,7 @@ def test_found_types_and_requirements_are_reported_by_node():
 
 
 def test_accesses_without_lines_stay_apart():
-    report = report_for(Goal.BOUNDS, Tables())
+    report = report_for(BOUNDS, Tables())
     tall, short = report["main"].accesses
     assert (tall.node, tall.holds, short.node, short.holds) == ("tall", True, "short", False)
     assert short.counterexample["row"] >= short.counterexample["rows"] and short.always_fails
@@ -109,10 +111,10 @@ def test_accesses_without_lines_stay_apart():
 
 def test_a_solution_for_rewriting_rests_only_on_what_was_enforced_before():
     front = Tables()
-    solution = Solution(front, "main", Question(Goal.REWRITE))
+    solution = Solution(front, "main", Question(REWRITE))
     first, second = front.guards
     outcomes = [each.outcome for op in (first, second) for each in solution.needs(op)]
-    assert outcomes == [Outcome.REQUIRED, Outcome.PROVED]
+    assert outcomes == [Outcome.REQUIRED]
     assert solution.facts_before(first) == Facts(ROWS >= 0, COLUMNS >= 0, WIDTH >= 0)
     assert solution.facts_before(second).prove(COLUMNS >= 1)
     last = solution.facts_before(front.steps[-1])

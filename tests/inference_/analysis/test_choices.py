@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from inference_.snippets import inferred, named
 
 from inference import check, infer
 
@@ -102,3 +103,19 @@ def test_only_a_disjoint_sum_keeps_its_digits_apart(word, is_plain):
     ]
     quotient = value_of(function(["%a: index", "%b: index", "%p: index"], lines), "%d")
     assert (str(quotient) == "arg0") == is_plain
+
+
+def test_a_choice_has_a_value_where_the_arm_that_is_not_taken_divides_by_zero():
+    body = """%two = arith.constant 2 : i8
+    %is_small = arith.cmpi slt, %p, %two : i8
+    %r = scf.if %is_small -> index {
+      %divisor = arith.index_cast %n : index to i8
+      %rest = arith.remui %a, %divisor : i8
+      %wide = arith.index_cast %rest : i8 to index
+      scf.yield %wide : index
+    } else {
+      scf.yield %c8 : index
+    }"""
+    formula = named(inferred("%p: i8, %a: i8, %n: index", body)).value
+    assert formula.evaluate({"arg0": 2, "arg1": 9, "arg2": 0}) == 8
+    assert formula.evaluate({"arg0": 1, "arg1": 9, "arg2": 5}) == 4

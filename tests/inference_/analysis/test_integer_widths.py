@@ -51,7 +51,7 @@ def test_a_flag_against_overflow_is_used_and_stated():
 @pytest.mark.parametrize("around", ["{}", '%q = "my.flag"() : () -> i1\nscf.if %q {{\n{}\n}}'])
 def test_that_a_size_fits_is_stated_under_any_branch(around):
     report = check(function(f"%m: {B}", around.format(NARROW_SIZE)))
-    assert report.ok and "the size arg0_0 is taken to fit in 32 bits" in str(report)
+    assert all(verdicts(report[0])) and "the size arg0_0 is taken to fit in 32 bits" in str(report)
     assert "asserts and shapes require" not in str(report)
     whys = [each["why"] for each in report.to_json()["functions"][0]["assumptions"]]
     assert "the size arg0_0 is taken to fit in 32 bits" in whys

@@ -39,7 +39,7 @@ def test_an_access_that_no_precondition_mends(index):
     report = check(function(f"%m: {B}", body))
     (access,) = report["f"].accesses
     assert access.always_fails and access.precondition is None
-    assert "whenever it is reached" in str(report)
+    assert "in every run that reaches it" in str(report)
 
 
 def test_a_precondition_does_not_lean_on_a_later_assert():

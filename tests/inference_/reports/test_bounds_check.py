@@ -85,7 +85,7 @@ def test_a_counterexample_leaves_room_for_opaque_values():
     body = f"""%u = "my.index"() : () -> index
     {asserted("sgt, %u, %c2")} {asserted("slt, %u, %t", "%below")}
     {load("%c0")}"""
-    assert checked(BUFFER, body).accesses[0].counterexample["arg1"] >= 4
+    assert checked(BUFFER, body).accesses[-1].counterexample["arg1"] >= 4
 
 
 def test_an_opaque_index_is_unknown_until_it_is_clamped():
@@ -95,7 +95,7 @@ def test_an_opaque_index_is_unknown_until_it_is_clamped():
     {load("%i", "%y")}"""
     report = checked(BUFFER, body)
     assert verdicts(report) == [None, True]
-    assert "my.index on line 2" in report.accesses[0].why
+    assert "my.index on line 2" in report.accesses[1].why
 
 
 def test_a_loaded_byte_fits_a_table_of_256():

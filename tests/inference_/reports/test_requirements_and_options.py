@@ -6,7 +6,7 @@ import pytest
 from inference_.snippets import M, V, function, inferred, named, texts
 
 from affine import AffineError
-from inference import infer, pack
+from inference import UserRuleError, infer, pack
 
 MATMUL = f"%r = linalg.matmul ins(%a, %b : {M}, {M}) outs(%a : {M}) -> {M}"
 MATRICES = f"%a: {M}, %b: {M}"
@@ -136,9 +136,7 @@ def test_a_user_rule_that_disagrees_with_the_type_is_a_conflict():
     assert "rank 2" in conflict.reason.why
 
 
-@pytest.mark.parametrize(
-    ("result", "error"), [([], TypeError), ([["1 +"]], AffineError), ([["width"]], AffineError)]
-)
-def test_a_faulty_user_rule_is_not_blamed_on_the_program(result, error):
-    with pytest.raises(error, match=r"the rule for my\.pool"):
+@pytest.mark.parametrize("result", [[], [["1 +"]], [["width"]]])
+def test_a_faulty_user_rule_is_not_blamed_on_the_program(result):
+    with pytest.raises(UserRuleError, match=r"the rule for my\.pool"):
         inferred(f"%v: {V}", POOL, rules={"my.pool": lambda op: result})

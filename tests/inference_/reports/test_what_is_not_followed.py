@@ -1,14 +1,14 @@
 """A report says "in bounds" and "requires nothing" only of what it followed."""
 
 import pickle
+from dataclasses import replace
 
 import pytest
 from inference_.snippets import B, V, checked, function, inferred, named, texts, verdicts
 from oracle import holds
 
 from inference import ProgramSyntaxError, UserRuleError, check, infer
-from inference._frontends.mlir import front
-from inference._frontends.mlir.decoding import Entry
+from inference._frontends.mlir.entries import all_entries
 
 CALLEE = """func.func private @a(%m: memref<4xf32>, %i: index) {
   %x = memref.load %m[%i] : memref<4xf32>
@@ -39,7 +39,7 @@ def test_what_was_all_followed_requires_nothing():
 
 
 def test_an_attribute_that_a_rule_does_not_declare_makes_it_opaque(monkeypatch):
-    monkeypatch.setitem(front.RULES, "scf.for", Entry(front.RULES["scf.for"].rule))
+    monkeypatch.setitem(all_entries(), "scf.for", replace(all_entries()["scf.for"], attributes=""))
     body = "scf.for {} %i = %c0 to %c4 step %c1 {{ %x = memref.load %m[%i] : memref<4xf32> }} {}"
     for sign, notes, verdict in [
         ("", "", True),
@@ -71,7 +71,8 @@ def test_recursion_leaves_an_unresolved_need():
 
 
 def test_an_unknown_operation_with_a_buffer_and_an_index_is_an_unknown_access():
-    assert verdicts(checked(f"%m: {B}", f'"my.poke"(%m, %c1) : ({B}, index) -> ()')) == [None]
+    report = checked(f"%m: {B}", f'"my.poke"(%m, %c1) : ({B}, index) -> ()')
+    assert [access.holds for access in report.accesses] == [None]
 
 
 def test_a_flag_that_a_loop_keeps_is_still_required():

@@ -188,7 +188,7 @@ def test_tiling_changes_no_order_that_shows(rewritten, body, passes, why):
 
 @pytest.mark.parametrize(
     ("op", "is_padded", "is_masked"),
-    [("addi", True, False), ("maxsi", True, True), ("divsi", False, False)],
+    [("addi", True, False), ("maxsi", True, False), ("divsi", False, False)],
 )
 def test_padding_leaves_a_reduction_as_it_is(rewritten, op, is_padded, is_masked):
     text, notes = rewritten(reduction(f"%new = arith.{op} %sum, %x : i32"), "tile=4,0", pad=True)

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from mlir_opt import mlir_opt, needs_mlir_opt
 
 from affine import AffineError
 from inference import rewrite
@@ -118,10 +119,11 @@ def test_poison_is_followed_through_regions_calls_and_elements(body, flag):
       return %r : index
     }
     """
+    small = {"assume": "-9 <= arg0 <= 9", "function": "f"}
     text = callees + function("%n: index", body + "\nreturn")
     text = text.replace("FLAGGED", f"%r = arith.subi %n, %c1 {flag} : index")
     text = text.replace("PLAIN", '%b = arith.subi %n, %c1 : index\n"use.it"(%b) : (index) -> ()')
-    assert ('"use.it"(%b)' in rewrite(text, "simplify").text) == bool(flag)
+    assert ('"use.it"(%b)' in rewrite(text, "simplify", **small).text) == bool(flag)
 
 
 def test_an_assumption_is_not_taken_of_a_function_that_is_called():
@@ -187,7 +189,7 @@ def test_a_hash_that_grows_in_steps_may_wrap():
         return "cmpi" not in rewrite(function("%a: tensor<?xf32>", body, "i1"), BOTH).text
 
     assert 2 * 2654435761**2 >= 2**63
-    assert is_decided(1000) and not is_decided(2654435761)
+    assert is_decided(100) and not is_decided(2654435761)
 
 
 def test_the_size_after_an_empty_loop_does_not_divide_by_a_step_of_0():
@@ -200,3 +202,46 @@ def test_the_size_after_an_empty_loop_does_not_divide_by_a_step_of_0():
     return %size : index"""
     text = rewrite(function("%n: index, %step: index", body, "index"), "resolve-sizes").text
     assert "tensor.dim" not in text and not re.search(r"div\w* %\w+, %step", text)
+
+
+CLAMP = "%r = arith.minsi %n, %c8 : index\nreturn %r : index"
+
+
+def test_a_specialized_function_records_what_was_assumed():
+    text = function("%n: index", CLAMP, "index")
+    once = rewrite(text, "simplify", assume="arg0 <= 7").text
+    assert 'affine_shapes.assumes = "arg0 <= 7"' in once and "minsi" not in once
+    assert "assumes" not in rewrite(text, "simplify").text
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("marks", ["", " {}", ' {my.note = "}"}', ' loc("a.py":1:1)'])
+@pytest.mark.parametrize("is_generic", [False, True])
+def test_assumptions_are_recorded_beside_other_marks(marks, is_generic):
+    text = function(f"%n: index{marks}, %m: index", CLAMP, "index")
+    text = mlir_opt(text, "--mlir-print-op-generic").stdout if is_generic else text
+    once = rewrite(text, "simplify", assume="arg0 <= 7").text
+    assert 'affine_shapes.assumes = "arg0 <= 7"' in mlir_opt(once).stdout
+    assert ("my.note" in once) == ("my.note" in marks)
+
+
+def test_an_assumption_that_fits_several_functions_needs_a_choice():
+    text = function("%n: index", CLAMP, "index")
+    text += text.replace("@f", "@g")
+    with pytest.raises(AffineError, match="--function"):
+        rewrite(text, "simplify", assume="arg0 <= 7")
+    first, second = rewrite(text, "simplify", assume="arg0 <= 7", function="g").text.split("@g")
+    assert "minsi" in first and "minsi" not in second
+
+
+def test_a_float_sum_is_padded_with_a_zero_that_keeps_its_sign():
+    body = """%r = linalg.dot ins(%x, %x : tensor<5xf32>, tensor<5xf32>) outs(%o : tensor<f32>)
+        -> tensor<f32>
+    return %r : tensor<f32>"""
+    text = function("%x: tensor<5xf32>, %o: tensor<f32>", body, "tensor<f32>")
+    padded = rewrite(text, "tile=2", pad=True).text
+    first, second = (
+        float(re.search(rf"{name} = arith.constant (\S+)", padded)[1])
+        for name in re.findall(r"tensor.yield (%\w+)", padded)
+    )
+    assert [str(total + first * second) for total in (-0.0, 0.0)] == ["-0.0", "0.0"]

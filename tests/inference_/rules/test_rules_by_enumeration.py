@@ -7,8 +7,6 @@ import pytest
 
 from affine import as_expr, symbols
 from inference import ShapeError, TensorType
-from inference._analysis import elements
-from inference._analysis.known import Shaped
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import labelled_product, matrix_product
 from inference._rules.needs import Ledger
@@ -16,6 +14,9 @@ from inference._rules.reshape import reshaped_shape
 from inference._rules.shapes import padded_shape
 from inference._rules.slices import clamped_slice, parts_rounded_up
 from inference._rules.windows import Window, transposed_size, window_count
+from inference._values import tensors
+from inference._values.contents import table
+from inference._values.known import Shaped
 
 a, b, c = symbols("a b c")
 
@@ -142,19 +143,22 @@ def test_a_split_whose_last_part_would_be_negative_is_refused():
 
 def test_elements_move_as_in_numpy():
     def shaped(array):
-        return Shaped(TensorType(array.shape, "i64"), list(sizes(*array.ravel().tolist())))
+        return Shaped(TensorType(array.shape, "i64"), table(sizes(*array.ravel().tolist())))
 
     x, picks = numpy.arange(24).reshape(2, 3, 4), numpy.array([[2, -3]])
     source, row = shaped(x), shaped(x[0, :, :1])
     for found, wanted in [
-        (elements.transposed(source, [2, 0, 1]), x.transpose(2, 0, 1)),
+        (tensors.transposed(None, source, [2, 0, 1]), x.transpose(2, 0, 1)),
         (
-            elements.sliced(source, sizes(1, 2, 0), sizes(1, 3, 2), sizes(1, -1, 2)),
+            tensors.sliced(None, source, sizes(1, 2, 0), sizes(1, 3, 2), sizes(1, -1, 2)),
             x[1:, ::-1, ::2],
         ),
-        (elements.concatenated([source, source], 1, sizes(2, 6, 4)), numpy.hstack([x, x])),
-        (elements.taken(source, shaped(picks), 1, sizes(2, 1, 2, 4)), x.take(picks, 1)),
-        (elements.mapped(lambda p, q: p - q, [source, row], sizes(2, 3, 4)), x - x[0, :, :1]),
-        (elements.reduced(sum, source, [0, 2]), x.sum((0, 2))),
+        (tensors.concatenated(None, [source, source], 1, sizes(2, 6, 4)), numpy.hstack([x, x])),
+        (tensors.taken(None, source, shaped(picks), 1, sizes(2, 1, 2, 4)), x.take(picks, 1)),
+        (
+            tensors.mapped(None, lambda _, p, q: p - q, [source, row], sizes(2, 3, 4)),
+            x - x[0, :, :1],
+        ),
+        (tensors.reduced(sum, source, [0, 2]), x.sum((0, 2))),
     ]:
-        assert found == wanted.ravel().tolist()
+        assert list(found.elements) == wanted.ravel().tolist()

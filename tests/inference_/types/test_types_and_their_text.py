@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from affine import AffineMap, ParseError, symbols
+from affine import AffineMap, ParseError, stored, symbols
 from inference import MemRefType, ShapeError, TensorType, parse_type
 
 m, n, p = symbols("m n p")
@@ -135,10 +135,13 @@ def test_a_type_reads_back_whatever_its_element_is_called(element):
 
 
 @pytest.mark.parametrize("text", ["a, b", "#e<", "1>"])
-def test_text_that_is_not_one_attribute_is_kept_and_prints_as_a_string(text):
-    tensor, memref = TensorType([8], "f32", text), MemRefType([8], "f32", memory_space=text)
-    assert (tensor.encoding, memref.memory_space) == (text, text)
-    assert parse_type(str(tensor)).encoding == parse_type(str(memref)).memory_space == f'"{text}"'
+def test_text_that_is_not_one_attribute_is_refused_but_opens_if_stored(text):
+    for kind, key in ((TensorType, "encoding"), (MemRefType, "memory_space")):
+        fields = {"shape": [8], "element": "f32", key: text}
+        with pytest.raises(ShapeError, match="not one MLIR attribute"):
+            kind(**fields)
+        opened = stored.load(1, f"inference.{kind.__name__}", fields)
+        assert str(opened).endswith(f'<8xf32, "{text}">') and parse_type(str(opened)) == opened
 
 
 def test_spellings_of_one_memory_space_are_equal():

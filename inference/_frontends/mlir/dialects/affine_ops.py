@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from affine import maximum, minimum
-from inference._analysis.elements import load, store_in_place
-from inference._analysis.known import Known
-from inference._analysis.records import Value
-from inference._analysis.site import Site
+from affine import TRUE, maximum, minimum
 from inference._frontends.mlir.decoding import (
     ACCESS_HINTS,
     Entry,
     applied,
     mixed,
     needing_nothing,
+    pure,
     segments,
 )
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    Effects,
+    loads,
+    stores,
+)
+from inference._ir.operations import Value
 from inference._rules.reshape import delinearized
 from inference._types.formulas import ONE
 from inference._types.types import Shape, dot, product, row_major
+from inference._values.known import Known
 
 
 def _apply(site: Site) -> Known:
@@ -30,12 +35,12 @@ def _apply(site: Site) -> Known:
 
 
 def _load(site: Site) -> Known:
-    return load(site, site.operands[0], applied(site, site.attribute("map"), site.operands[1:]))
+    return site.load(site.operands[0], applied(site, site.attribute("map"), site.operands[1:]))
 
 
 def _store(site: Site) -> Known:
     value, container, *operands = site.operands
-    store_in_place(site, value, container, applied(site, site.attribute("map"), operands))
+    site.store(value, container, applied(site, site.attribute("map"), operands))
     return None
 
 
@@ -50,9 +55,11 @@ def _linearize(site: Site) -> Known:
     indices, dynamic = segments(site)
     basis = _basis(site, dynamic)
     if site.attribute("disjoint"):
-        for index, size in zip(reversed(site.numbers(indices)), reversed(basis), strict=False):
+        digits = reversed(list(enumerate(site.numbers(indices))))
+        for (at, index), size in zip(digits, reversed(basis), strict=False):
             why = "the index {} of a disjoint sum must lie within its size {}"
-            site.require((index >= 0) & (index < size), why, index, size)
+            # The first index may be negative, since no digit stands above it.
+            site.require((index < size) & (index >= 0 if at else TRUE), why, index, size)
     return dot(site.numbers(indices), row_major((ONE, *basis)[-len(indices) :]))
 
 
@@ -67,13 +74,17 @@ def _delinearize(site: Site) -> list[Known]:
     return [site.simplify(digit) for digit in digits]
 
 
-RULES = {
-    "affine.apply": Entry(_apply, "map"),
-    "affine.min": Entry(_apply, "map"),
-    "affine.max": Entry(_apply, "map"),
-    "affine.load": Entry(_load, f"map {ACCESS_HINTS}"),
-    "affine.store": Entry(_store, f"map {ACCESS_HINTS}"),
-    "affine.linearize_index": Entry(_linearize, "static_basis disjoint"),
-    "affine.delinearize_index": Entry(_delinearize, "static_basis"),
-    **needing_nothing("affine.prefetch", "map isDataCache isWrite localityHint"),
-}
+RULES = pure(
+    {
+        "affine.apply": Entry(_apply, "map"),
+        "affine.min": Entry(_apply, "map"),
+        "affine.max": Entry(_apply, "map"),
+        "affine.load": Entry(_load, f"map {ACCESS_HINTS}", loads(0)),
+        "affine.store": Entry(_store, f"map {ACCESS_HINTS}", stores(1)),
+        "affine.linearize_index": Entry(_linearize, "static_basis disjoint"),
+        "affine.delinearize_index": Entry(_delinearize, "static_basis"),
+        **needing_nothing(
+            "affine.prefetch", "map isDataCache isWrite localityHint", Effects(element_of=0)
+        ),
+    }
+)

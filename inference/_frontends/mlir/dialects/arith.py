@@ -1,101 +1,75 @@
-"""Integer `arith` and `index` operations. An `i1` is a condition."""
+"""Integer `arith` and `index` operations, on scalars, vectors and tensors. An `i1` is a flag."""
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable
 
-from affine import FALSE, TRUE, Condition, Expr, as_expr, eq, minimum, ne
-from inference._analysis import integers, scalars
-from inference._analysis.bits import bitwise_and, bitwise_or, bitwise_xor
-from inference._analysis.elements import mapped
-from inference._analysis.floats import float_constant
-from inference._analysis.integers import Binary
-from inference._analysis.known import Element, Known, Mask, Shaped
-from inference._analysis.records import INDEX_BITS, Value
-from inference._analysis.site import NoFormulaError, Rule, Site
-from inference._frontends.mlir.contents import constant_elements, element_type
-from inference._frontends.mlir.decoding import Entry, elementwise
-from inference._types.formulas import ZERO
+from affine import FALSE, TRUE, Condition, Expr, as_expr
+from inference._frontends.mlir.arithmetic import on_any_shape
+from inference._frontends.mlir.decoding import Entry, elementwise, native, pure
+from inference._frontends.mlir.shape_tensors import constant_elements, element_type
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import PASSES_ON
+from inference._ir.operations import INDEX_BITS, Value
+from inference._types.formulas import ONE, ZERO
+from inference._types.text import element_bits
+from inference._values import integers, scalars
+from inference._values.contents import Formula, Provenance
+from inference._values.evaluator import Element, Evaluator, NoFormulaError
+from inference._values.floats import float_constant
+from inference._values.integers import Promise
+from inference._values.known import Known, Shaped
 
-_Logic = Callable[[Condition, Condition], Condition]
 _PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge".split()
-_RELATIONS: dict[str, Callable[[Expr, Expr], Condition]] = {
-    "eq": eq,
-    "ne": ne,
-    **{name: getattr(operator, name) for name in ("lt", "le", "gt", "ge")},
-}
-_PROMISES = {"none": "", "nsw": "signed", "nuw": "unsigned"}
+_PROMISES = {"nsw": Promise.SIGNED, "nuw": Promise.UNSIGNED}
 
 
-def _promises(site: Site) -> list[str]:
+def _promises(site: Site) -> list[Promise]:
     flags = re.findall(r"\w+", (site.attribute("overflowFlags") or "").partition("<")[2])
-    if unknown := set(flags) - _PROMISES.keys():
+    if unknown := set(flags) - {"none", *_PROMISES}:
         raise NoFormulaError(f"its flag `{min(unknown)}` is not understood")
-    return [_PROMISES[flag] for flag in flags]
+    return [_PROMISES[flag] for flag in flags if flag != "none"]
 
 
-def _on_flags(site: Site, logic: _Logic | None) -> Known:
-    if logic is None:
-        raise NoFormulaError("it is not followed on an i1")
-    return logic(*map(site.flag, site.operands))
+def _width(value: Value) -> int:
+    return element_bits(element_type(value)) or 0
 
 
-def _width(tensor: Value) -> int:
-    return int(re.sub(r"\D", "", element_type(tensor)) or INDEX_BITS)
+def _require_defined(site: Site, bits: int, is_unsigned: bool) -> None:
+    a, b = site.numbers(site.operands)
+    if not is_unsigned:
+        integers.require_quotient_fits(site, a, b, bits)
+    scalars.require_divisor(site, integers.as_unsigned(site, b, bits) if is_unsigned else b)
 
 
-def _on_tensors(site: Site, function: Callable[..., Element]) -> Known:
-    """Exporters cast and compute whole shapes at once."""
-    result, sources = (
-        elementwise(site),
-        [k for k in site.known(site.operands) if isinstance(k, Shaped)],
-    )
-    if not isinstance(result, Shaped) or not site.results[0].type.holds_integers:
-        return result
+def _binary(name: str, on_flags: str = "", is_unsigned: bool = False) -> Rule:
+    """`on_flags` names what it amounts to on an `i1`."""
 
-    def element(*given: Element) -> Element:
-        return function(*given) if all(isinstance(e, Expr) for e in given) else None
-
-    return Shaped(result.type, mapped(element, sources, result.type.shape))
-
-
-def _signed(function: Binary, logic: _Logic | None = None, divides: bool = False) -> Rule:
     def rule(site: Site) -> Known:
-        bits = site.results[0].type.bits
-        if not bits and function in (integers.add, integers.subtract, integers.multiply):
-            return _on_tensors(
-                site, lambda a, b: integers.signed(site, function, a, b, _width(site.results[0]))
-            )
-        if bits <= 1:
-            return _on_flags(site, logic) if bits else elementwise(site)
-        a, b = site.numbers(site.operands)
-        if divides:
-            integers.require_quotient_fits(site, a, b, bits)
-        return integers.signed(site, function, a, b, bits, _promises(site))
+        element, bits = element_type(site.results[0]), site.results[0].type.bits
+        if element == "i1" and not on_flags:
+            raise NoFormulaError("it is not followed on an i1")
+        if bits > 1 and name in scalars.DIVISIONS:
+            _require_defined(site, bits, is_unsigned)
+        own, promises = on_flags if element == "i1" else name, _promises(site)
+        return on_any_shape(
+            site,
+            lambda there, a, b: scalars.computed(there, own, element, a, b, promises, is_unsigned),
+        )
 
     return rule
 
 
-def _unsigned(function: Binary, at_most: tuple[int, ...], logic: _Logic | None = None) -> Rule:
-    def rule(site: Site) -> Known:
-        bits = site.results[0].type.bits
-        if bits <= 1:
-            return _on_flags(site, logic) if bits else elementwise(site)
-        a, b = site.numbers(site.operands)
-        return integers.unsigned(site, function, a, b, bits, at_most)
-
-    return rule
+def _unsigned(name: str, on_flags: str = "") -> Rule:
+    return _binary(name, on_flags, is_unsigned=True)
 
 
 def _constant(site: Site) -> Known:
     kind = site.results[0].type
     if kind.template is not None:
         return Shaped(kind.template, constant_elements(site, "value"))
-    if kind.lanes and kind.text.endswith("xi1>"):
-        flags = set(site.attribute("value") or (True, False))
-        return Mask(tuple(as_expr(n * any(flags)) for n in kind.lanes)) if len(flags) == 1 else None
+    if kind.is_vector:
+        return _constant_vector(site) if kind.holds_integers else None
     if kind.precision:
         return float_constant(site.attribute("value"))
     if not kind.bits or kind.bits > INDEX_BITS:
@@ -105,102 +79,102 @@ def _constant(site: Site) -> Known:
     return integers.wrapped(site, as_expr(site.attribute("value")), kind.bits)
 
 
-def _as_number(site: Site, value: Value, is_signed: bool) -> Expr:
-    if value.type.bits != 1:
-        return site.number(value)
-    chosen = site.choose(site.flag(value), as_expr(-1 if is_signed else 1), ZERO)
-    assert isinstance(chosen, Expr)
-    return chosen
+def _constant_vector(site: Site) -> Known:
+    """One that is the same in all lanes has a formula, whatever its length."""
+    number = native(site).splat_value("value")
+    if number is None:
+        return constant_elements(site, "value")
+    value = (TRUE if number else FALSE) if _width(site.results[0]) == 1 else as_expr(number)
+    return Formula(lambda *_: value, Provenance.CONSTANT)
+
+
+def _as_number(site: Evaluator, x: Element, is_signed: bool) -> Element:
+    return (
+        site.choose_number(x, -ONE if is_signed else ONE, ZERO) if isinstance(x, Condition) else x
+    )
 
 
 def _cast(is_signed: bool) -> Rule:
     def rule(site: Site) -> Known:
-        source, bits = site.operands[0], site.results[0].type.bits
-        if not bits:
-            return _on_tensors(
-                site, lambda e: resized(site, e, _width(source), _width(site.results[0]))
-            )
-        return resized(site, _as_number(site, source, is_signed), source.type.bits, bits)
+        old, new = element_type(site.operands[0]), element_type(site.results[0])
+        width, bits, promises = _width(site.operands[0]), _width(site.results[0]), _promises(site)
 
-    def resized(site: Site, e: Expr, width: int, bits: int) -> Element:
-        if not is_signed and 1 < width < bits:
-            e = integers.as_unsigned(site, e, width)
-        if bits == 1:
-            return (e % 2).eq(1)
-        if bits >= width:
-            return e
-        if "signed" in _promises(site):
-            return integers.signed(site, integers.add, e, ZERO, bits, ["signed"])
-        return integers.narrowed(site, e, bits)
+        def cast(there: Evaluator, x: Element) -> Element:
+            e = _as_number(there, x, is_signed)
+            if not isinstance(e, Expr):
+                return None
+            if not is_signed and 1 < width < bits:
+                return integers.as_unsigned(there, e, width)
+            return (e % 2).eq(1) if bits == 1 else scalars.converted(there, e, old, new, promises)
+
+        return on_any_shape(site, cast)
 
     return rule
 
 
 def _compare(site: Site) -> Known:
-    if not site.results[0].type.bits:
-        return elementwise(site)
     given = site.attribute("predicate" if site.op == "arith.cmpi" else "pred")
     predicate = _PREDICATES[given] if isinstance(given, int) else re.findall(r"\w+", given)[-1]
-    a, b = (_as_number(site, value, True) for value in site.operands)
-    result = _RELATIONS[predicate[-2:]](a, b)
-    return integers.compare_unsigned(site, a, b, result) if predicate[0] == "u" else result
+
+    def compare(there: Evaluator, *operands: Element) -> Element:
+        a, b = (_as_number(there, x, is_signed=True) for x in operands)
+        return scalars.compared(there, predicate[-2:], a, b, is_unsigned=predicate[0] == "u")
+
+    return on_any_shape(site, compare)
 
 
 def _select(site: Site) -> Known:
-    if not site.operands[0].type.bits:
-        return elementwise(site)
+    flag, kind = site.operands[0], site.results[0].type
+    if kind.bits or kind.is_vector or not flag.type.bits:
+        return on_any_shape(site, scalars.chosen)
     then, otherwise = site.known(site.operands[1:])
-    if then is None and otherwise is None:
-        return None
-    chosen = site.choose(site.flag(site.operands[0]), then, otherwise)
-    return Shaped(chosen.type) if isinstance(chosen, Shaped) else chosen
-
-
-def _and(site: Site) -> list[Known] | Known:
-    a, b = site.known(site.operands)
-    if isinstance(a, Mask) and isinstance(b, Mask):
-        return Mask(tuple(map(minimum, a.bounds, b.bounds)))
-    return _signed(bitwise_and, operator.and_)(site)
+    return (
+        None
+        if then is None and otherwise is None
+        else site.choose(site.flag(flag), then, otherwise)
+    )
 
 
 # `isExact` and `nonNeg` only make some results poison, which may stand for the plain value.
 _SHARED: dict[tuple[str, str], Entry] = {
-    ("addi", "add"): Entry(_signed(integers.add, scalars.differ), "overflowFlags"),
-    ("subi", "sub"): Entry(_signed(integers.subtract, scalars.differ), "overflowFlags"),
-    ("muli", "mul"): Entry(_signed(integers.multiply, operator.and_), "overflowFlags"),
-    ("divsi", "divs"): Entry(_signed(integers.truncated_quotient, divides=True), "isExact"),
-    ("floordivsi", "floordivs"): Entry(_signed(integers.floor_quotient, divides=True)),
-    ("ceildivsi", "ceildivs"): Entry(_signed(integers.ceiling_quotient, divides=True)),
-    ("remsi", "rems"): Entry(_signed(integers.truncated_remainder, divides=True)),
-    ("minsi", "mins"): Entry(_signed(integers.least, operator.or_)),
-    ("maxsi", "maxs"): Entry(_signed(integers.greatest, operator.and_)),
-    ("divui", "divu"): Entry(_unsigned(integers.floor_quotient, (0,)), "isExact"),
-    ("ceildivui", "ceildivu"): Entry(_unsigned(integers.ceiling_quotient, (0,))),
-    ("remui", "remu"): Entry(_unsigned(integers.floor_remainder, (0, 1))),
-    ("minui", "minu"): Entry(_unsigned(integers.least, (0, 1), operator.and_)),
-    ("maxui", "maxu"): Entry(_unsigned(integers.greatest, (), operator.or_)),
-    ("shli", "shl"): Entry(_signed(integers.shift_left), "overflowFlags"),
-    ("shrsi", "shrs"): Entry(_signed(integers.shift_right), "isExact"),
-    ("shrui", "shru"): Entry(_unsigned(integers.shift_right, (0,)), "isExact"),
-    ("andi", "and"): Entry(_and),
-    ("ori", "or"): Entry(_signed(bitwise_or, operator.or_)),
-    ("xori", "xor"): Entry(_signed(bitwise_xor, scalars.differ)),
+    ("addi", "add"): Entry(_binary("add", "xor"), "overflowFlags"),
+    ("subi", "sub"): Entry(_binary("subtract", "xor"), "overflowFlags"),
+    ("muli", "mul"): Entry(_binary("multiply", "and"), "overflowFlags"),
+    ("divsi", "divs"): Entry(_binary("divide"), "isExact"),
+    ("floordivsi", "floordivs"): Entry(_binary("floor_divide")),
+    ("ceildivsi", "ceildivs"): Entry(_binary("ceil_divide")),
+    ("remsi", "rems"): Entry(_binary("remainder")),
+    ("minsi", "mins"): Entry(_binary("min", "or")),
+    ("maxsi", "maxs"): Entry(_binary("max", "and")),
+    ("divui", "divu"): Entry(_unsigned("floor_divide"), "isExact"),
+    ("ceildivui", "ceildivu"): Entry(_unsigned("ceil_divide")),
+    ("remui", "remu"): Entry(_unsigned("modulo")),
+    ("minui", "minu"): Entry(_unsigned("min", "and")),
+    ("maxui", "maxu"): Entry(_unsigned("max", "or")),
+    ("shli", "shl"): Entry(_binary("shift_left"), "overflowFlags"),
+    ("shrsi", "shrs"): Entry(_binary("shift_right"), "isExact"),
+    ("shrui", "shru"): Entry(_unsigned("shift_right"), "isExact"),
+    ("andi", "and"): Entry(_binary("and", "and")),
+    ("ori", "or"): Entry(_binary("or", "or")),
+    ("xori", "xor"): Entry(_binary("xor", "xor")),
     ("index_cast", "casts"): Entry(_cast(True)),
     ("index_castui", "castu"): Entry(_cast(False), "nonNeg"),
     ("constant", "constant"): Entry(_constant, "value"),
     ("cmpi", "cmp"): Entry(_compare, "predicate pred"),
 }
 
-RULES = {
-    **{f"arith.{name}": entry for (name, _), entry in _SHARED.items()},
-    **{f"index.{name}": entry for (_, name), entry in _SHARED.items()},
-    "index.bool.constant": Entry(_constant, "value"),
-    "arith.extsi": Entry(_cast(True)),
-    "arith.extui": Entry(_cast(False), "nonNeg"),
-    "arith.trunci": Entry(_cast(True), "overflowFlags"),
-    "arith.select": Entry(_select),
-    **dict.fromkeys(
-        ("arith.*", "math.*", "complex.*"),
-        Entry(elementwise, "fastmath roundingmode predicate value"),
-    ),
-}
+RULES = pure(
+    {
+        **{f"arith.{name}": entry for (name, _), entry in _SHARED.items()},
+        **{f"index.{name}": entry for (_, name), entry in _SHARED.items()},
+        "index.bool.constant": Entry(_constant, "value"),
+        "arith.extsi": Entry(_cast(True)),
+        "arith.extui": Entry(_cast(False), "nonNeg"),
+        "arith.trunci": Entry(_cast(True), "overflowFlags"),
+        "arith.select": Entry(_select, "", PASSES_ON),
+        **dict.fromkeys(
+            ("arith.*", "math.*", "complex.*"),
+            Entry(elementwise, "fastmath roundingmode predicate value"),
+        ),
+    }
+)

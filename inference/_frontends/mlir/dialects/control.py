@@ -5,13 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Condition, IntegerSet, all_of, eq
-from inference._analysis.known import Known
-from inference._analysis.records import Block
-from inference._analysis.site import Case, Site
-from inference._frontends.mlir.decoding import Entry, binding, callee_of, native, needing_nothing
+from inference._frontends.mlir.decoding import (
+    Entry,
+    binding,
+    callee_of,
+    native,
+    needing_nothing,
+    pure,
+)
+from inference._interpreter.site import Arm, Site
+from inference._ir.effects import (
+    ASSERTS,
+    CALLS,
+    PASSES_ON,
+)
+from inference._ir.operations import Block
+from inference._values.known import Known
 
 
-def _case(guard: Condition, region: Sequence[Block]) -> Case:
+def _case(guard: Condition, region: Sequence[Block]) -> Arm:
     return guard, lambda inner: inner.run(region[0])[: len(inner.results)] if region else []
 
 
@@ -52,20 +64,23 @@ def _assert(site: Site) -> Known:
 
 _CALL = "callee arg_attrs res_attrs no_inline tied_operands"
 
-RULES = {
-    "scf.if": Entry(_if),
-    "affine.if": Entry(_if, "condition"),
-    "scf.index_switch": Entry(_switch, "cases"),
-    "scf.execute_region": Entry(_inline, "no_inline"),
-    "memref.alloca_scope": Entry(_inline),
-    "scf.forall.in_parallel": Entry(_inline),
-    "scf.reduce": Entry(_reduce),
-    "func.call": Entry(_call, _CALL),
-    "util.call": Entry(_call, _CALL),
-    "cf.assert": Entry(_assert, "msg"),
-    **needing_nothing("func.constant ub.poison", "value"),
-    **needing_nothing(
-        """func.return util.return scf.yield scf.condition scf.reduce.return affine.yield
+RULES = pure(
+    {
+        "scf.if": Entry(_if, "", PASSES_ON),
+        "affine.if": Entry(_if, "condition", PASSES_ON),
+        "scf.index_switch": Entry(_switch, "cases", PASSES_ON),
+        "scf.execute_region": Entry(_inline, "no_inline", PASSES_ON),
+        "memref.alloca_scope": Entry(_inline, "", PASSES_ON),
+        "scf.forall.in_parallel": Entry(_inline),
+        "scf.reduce": Entry(_reduce),
+        "func.call": Entry(_call, _CALL, CALLS),
+        "util.call": Entry(_call, _CALL, CALLS),
+        "cf.assert": Entry(_assert, "msg", ASSERTS),
+        **dict.fromkeys(("cf.br", "cf.cond_br", "cf.switch"), Entry(None)),
+        **needing_nothing("func.constant ub.poison", "value"),
+        **needing_nothing(
+            """func.return util.return scf.yield scf.condition scf.reduce.return affine.yield
         tensor.yield linalg.yield vector.yield memref.alloca_scope.return memref.atomic_yield"""
-    ),
-}
+        ),
+    }
+)

@@ -2,83 +2,59 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
-from functools import partial
+from affine import Expr
+from inference._frontends.mlir import arithmetic
+from inference._frontends.mlir.arithmetic import Decoder, on_any_shape
+from inference._frontends.mlir.decoding import Entry, elementwise, pure
+from inference._interpreter.site import Site
+from inference._values import floats
+from inference._values.evaluator import Element, Evaluator, Real
+from inference._values.known import Known
+from inference._values.tensors import Scalar
 
-from affine import TRUE, Expr, ceildiv, maximum, minimum
-from inference._analysis import floats
-from inference._analysis.known import Known, Real
-from inference._analysis.site import Site
-from inference._frontends.mlir.decoding import Entry, elementwise
 
-
-def _on_reals(function: Callable[..., Known], takes_rounded: bool = False) -> Entry:
-    """`function` gets the site, and then the operands."""
-
+def _on_scalars(decoder: Decoder) -> Entry:
     def rule(site: Site) -> Known:
-        if site.results[0].type.template is not None:
-            return elementwise(site)
-        known = site.known(site.operands)
         # Fast math may turn a division into a product, which rounds otherwise.
         is_strict = (site.attribute("fastmath") or "<none>").endswith("<none>")
-        if is_strict and all(
-            isinstance(x, Real) and (takes_rounded or floats.is_unrounded(x)) for x in known
-        ):
-            return function(site, *known)
-        return None
-
-    return Entry(rule, "fastmath roundingmode")
-
-
-def _precision(site: Site) -> int:
-    return site.results[0].type.precision
-
-
-def _binary(function: Callable[[Real, Real, int], Real | None]) -> Entry:
-    return _on_reals(lambda site, a, b: function(a, b, _precision(site)))
-
-
-def _scaled(factor: int) -> Entry:
-    return _on_reals(
-        lambda site, x: floats.quotient(x.num * factor, x.den, x.exact, _precision(site))
-    )
-
-
-def _rounding(function: Callable[[Expr, int], Expr]) -> Entry:
-    return _on_reals(lambda _, x: Real(function(x.num, x.den), 1, x.exact), takes_rounded=True)
-
-
-def _from_integer(site: Site) -> Known:
-    (e,) = site.known(site.operands)
-    if not isinstance(e, Expr):
+        kind = site.results[0].type
+        is_rounded_otherwise = site.attribute("roundingmode") is not None
+        if is_strict and not is_rounded_otherwise and (kind.bits > 1 or kind.precision):
+            return on_any_shape(site, decoder(site))
         return elementwise(site)
-    return floats.quotient(e, 1, e >= 0 if site.op == "arith.uitofp" else TRUE, _precision(site))
+
+    return Entry(rule, "fastmath roundingmode nonNeg")
 
 
-def _to_integer(site: Site, x: Real) -> Known:
-    return floats.to_integer(site, x, site.results[0].type.bits)
+def _from_unsigned(site: Site) -> Scalar:
+    precision = site.results[0].type.precision
+
+    def convert(_: Evaluator, x: Element) -> Real | None:
+        return floats.quotient(x, 1, x >= 0, precision) if isinstance(x, Expr) else None
+
+    return convert
 
 
-_COMBINED: dict[str, Callable[[Expr, Expr], Expr]] = {
-    "addf": operator.add,
-    "subf": operator.sub,
-    "maximumf": maximum,
-    "maxnumf": maximum,
-    "minimumf": minimum,
-    "minnumf": minimum,
+def _from_signed(site: Site) -> Scalar:
+    """A set flag is -1 as a signed number, which is never a size."""
+    return arithmetic.convert(site) if site.operands[0].type.bits > 1 else lambda *_: None
+
+
+_DECODERS: dict[str, Decoder] = {
+    "arith.addf": arithmetic.binary("add"),
+    "arith.subf": arithmetic.binary("subtract"),
+    "arith.mulf": arithmetic.binary("multiply"),
+    "arith.divf": arithmetic.binary("divide"),
+    "arith.maximumf arith.maxnumf": arithmetic.binary("max"),
+    "arith.minimumf arith.minnumf": arithmetic.binary("min"),
+    "arith.negf": arithmetic.unary("negate"),
+    "math.floor": arithmetic.unary("floor"),
+    "math.ceil": arithmetic.unary("ceil"),
+    "arith.fptosi arith.extf arith.truncf": arithmetic.convert,
+    "arith.sitofp": _from_signed,
+    "arith.uitofp": _from_unsigned,
 }
 
-RULES = {
-    "arith.sitofp": Entry(_from_integer),
-    "arith.uitofp": Entry(_from_integer, "nonNeg"),
-    "arith.fptosi": _on_reals(_to_integer, takes_rounded=True),
-    **{f"arith.{name}": _binary(partial(floats.combined, f)) for name, f in _COMBINED.items()},
-    "arith.mulf": _binary(floats.multiplied),
-    "arith.divf": _binary(floats.divided),
-    "arith.extf": _scaled(1),
-    "arith.truncf": _scaled(1),
-    "arith.negf": _scaled(-1),
-    "math.floor": _rounding(operator.floordiv),
-    "math.ceil": _rounding(ceildiv),
-}
+RULES = pure(
+    {name: _on_scalars(each) for names, each in _DECODERS.items() for name in names.split()}
+)

@@ -10,22 +10,29 @@ import re
 from collections.abc import Callable, Iterator
 
 from affine import TRUE, Expr, as_expr, symbol
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import NoFormulaError, Site
 from inference._frontends.mlir.decoding import (
     Entry,
     Parameter,
     callee_of,
     native,
     needing_nothing,
+    pure,
     segments,
     with_dynamic_sizes,
 )
-from inference._frontends.mlir.devices import launch_axis, on_device, ranging
+from inference._frontends.mlir.devices import launch_axis, ranging
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    ALLOCATES,
+    OUTSIDE,
+    Effects,
+)
 from inference._rules.shapes import require_same_shape
 from inference._types.formulas import ONE, ZERO
 from inference._types.types import Shape, TensorType, like
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _EXTENT = {"block_id": "grid_dim", "thread_id": "block_dim"}
 _IDS = [f"{kind}_{axis}" for kind in _EXTENT for axis in "xyz"]
@@ -46,7 +53,7 @@ def _parameters(op: MlirOp) -> Iterator[Parameter]:
     for counter, extent in _EXTENT.items():
         if kind in (counter, extent, "global_id"):
             is_counted = kind != extent
-            yield from launch_axis(f"{counter}_{axis}" * is_counted, f"{extent}_{axis}")
+            yield from launch_axis(f"{counter}_{axis}" if is_counted else "", f"{extent}_{axis}")
 
 
 def _stated_size(op: MlirOp | None, kind: str, axis: str) -> int | None:
@@ -115,7 +122,8 @@ def _global_id(site: Site) -> Known:
 
 
 def _ranging(least: int, limit: int) -> Entry:
-    """For an id, from 0, or a count, from 1, that only the target can relate to the others."""
+    """The entry of an id, from 0, or of a count, from 1, that only the target can relate to the
+    others."""
 
     def rule(site: Site) -> Known:
         return ranging(site, least, (site.attribute("upper_bound") or limit) - 1 + least)
@@ -139,7 +147,7 @@ def _each_thread(site: Site, names: list[str], run: Callable[[Site, Shape], obje
         return []
 
     ranges = [(ZERO, sizes[at], ONE) for at in moving]
-    on_device(site, lambda inner: inner.loop([names[at] for at in moving], ranges, body, []))
+    site.on_device(lambda inner: inner.loop([names[at] for at in moving], ranges, body, []))
 
 
 def _launch(site: Site) -> Known:
@@ -157,8 +165,6 @@ def _launch_by_name(site: Site) -> Known:
             inner.call(kernel, arguments)
         except NoFormulaError as obstacle:
             inner.not_followed(str(obstacle))
-            if any(isinstance(each, Shaped) for each in arguments):
-                inner.access_somewhere()
 
     _each_thread(site, _IDS, run)
     return None
@@ -191,35 +197,43 @@ def _reduce(site: Site) -> Known:
 
 def _launches(rule: Callable[[Site], Known], attributes: str) -> Entry:
     premise = [Parameter("", TRUE, _LAUNCHED)]
-    return Entry(rule, f"{attributes} cooperative", lambda _: premise, [*_IDS, *_SIZES])
+    return Entry(rule, f"{attributes} cooperative", OUTSIDE, lambda _: premise, [*_IDS, *_SIZES])
 
 
 _BOUNDED = "dimension upper_bound"
 
-RULES = {
-    "gpu.func": Entry(lambda _: None, brings=_stated_sizes),
-    "gpu.launch": _launches(_launch, "module function workgroup_attributions"),
-    "gpu.launch_func": _launches(_launch_by_name, "kernel"),
-    **{f"gpu.{name}": Entry(_id, _BOUNDED, _parameters) for name in _EXTENT},
-    **{f"gpu.{name}": Entry(_dim, _BOUNDED, _parameters) for name in _EXTENT.values()},
-    "gpu.global_id": Entry(_global_id, _BOUNDED, _parameters),
-    "gpu.lane_id": _ranging(0, _MAX_SUBGROUP),
-    "gpu.subgroup_size": _ranging(1, _MAX_SUBGROUP),
-    **{
-        f"gpu.{n}": _ranging(0, _MAX_DIM) for n in ("subgroup_id", "cluster_id", "cluster_block_id")
-    },
-    **{
-        f"gpu.{n}": _ranging(1, _MAX_DIM)
-        for n in ("num_subgroups", "cluster_dim", "cluster_dim_blocks")
-    },
-    "gpu.dynamic_shared_memory": Entry(_shared_memory),
-    "gpu.alloc": Entry(_alloc, "hostShared"),
-    "gpu.memcpy": Entry(_copy),
-    "gpu.all_reduce": Entry(_reduce, "op uniform"),
-    **needing_nothing(
-        """gpu.barrier gpu.dealloc gpu.host_register gpu.host_unregister gpu.memset gpu.printf
-        gpu.return gpu.rotate gpu.shuffle gpu.subgroup_broadcast gpu.subgroup_reduce gpu.terminator
-        gpu.wait gpu.yield""",
-        "address_spaces broadcast_type cluster_size cluster_stride format mode op scope uniform",
-    ),
-}
+RULES = pure(
+    {
+        "gpu.func": Entry(lambda _: None, brings=_stated_sizes),
+        "gpu.launch": _launches(_launch, "module function workgroup_attributions"),
+        "gpu.launch_func": _launches(_launch_by_name, "kernel"),
+        **{f"gpu.{name}": Entry(_id, _BOUNDED, brings=_parameters) for name in _EXTENT},
+        **{f"gpu.{name}": Entry(_dim, _BOUNDED, brings=_parameters) for name in _EXTENT.values()},
+        "gpu.global_id": Entry(_global_id, _BOUNDED, brings=_parameters),
+        "gpu.lane_id": _ranging(0, _MAX_SUBGROUP),
+        "gpu.subgroup_size": _ranging(1, _MAX_SUBGROUP),
+        **{
+            f"gpu.{n}": _ranging(0, _MAX_DIM)
+            for n in ("subgroup_id", "cluster_id", "cluster_block_id")
+        },
+        **{
+            f"gpu.{n}": _ranging(1, _MAX_DIM)
+            for n in ("num_subgroups", "cluster_dim", "cluster_dim_blocks")
+        },
+        "gpu.dynamic_shared_memory": Entry(_shared_memory),
+        "gpu.alloc": Entry(_alloc, "hostShared", ALLOCATES),
+        "gpu.memcpy": Entry(_copy, "", Effects(reads=-1, writes=-2, is_whole=True)),
+        "gpu.all_reduce": Entry(_reduce, "op uniform", OUTSIDE),
+        **needing_nothing("gpu.memset", "", Effects(writes=-2, is_whole=True)),
+        **needing_nothing("gpu.dealloc", "", Effects(frees=-1)),
+        **needing_nothing("gpu.return gpu.terminator gpu.yield"),
+        # These wait for other threads, or talk to them or to the host.
+        **needing_nothing(
+            """gpu.barrier gpu.host_register gpu.host_unregister gpu.printf gpu.rotate gpu.shuffle
+        gpu.subgroup_broadcast gpu.subgroup_reduce gpu.wait""",
+            """address_spaces broadcast_type cluster_size cluster_stride format mode op scope
+            uniform""",
+            OUTSIDE,
+        ),
+    }
+)

@@ -6,13 +6,10 @@ import functools
 import re
 
 from affine import Expr, as_expr, eq, minimum
-from inference._analysis.elements import reduced
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import NoFormulaError, Site
 from inference._frontends.mlir import arithmetic
-from inference._frontends.mlir.carrying import run_foreign_body
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.decoding import Entry, fields_of, pure
+from inference._frontends.mlir.graph_control import run_foreign_body
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     contracted,
     listed,
@@ -20,21 +17,25 @@ from inference._frontends.mlir.contents import (
     sizes_in,
     tensor,
 )
-from inference._frontends.mlir.decoding import Entry, fields_of
+from inference._interpreter.site import Site
+from inference._ir.operations import Value
 from inference._rules.axes import reduced_shape
 from inference._rules.contractions import Contraction, labelled_product, paired_product, same_size
 from inference._rules.shapes import picked_shape, with_size
 from inference._rules.slices import equal_part
 from inference._rules.windows import Window, spread_window_counts
 from inference._types.types import Shape
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
+from inference._values.tensors import reduced
 
 _FOLDS = {
-    "stablehlo.add": arithmetic.add,
-    "stablehlo.multiply": arithmetic.multiply,
-    "stablehlo.maximum": arithmetic.greatest,
-    "stablehlo.minimum": arithmetic.least,
-    "stablehlo.and": arithmetic.both,
-    "stablehlo.or": arithmetic.either,
+    "stablehlo.add": arithmetic.binary("add"),
+    "stablehlo.multiply": arithmetic.binary("multiply"),
+    "stablehlo.maximum": arithmetic.binary("max"),
+    "stablehlo.minimum": arithmetic.binary("min"),
+    "stablehlo.and": arithmetic.binary("and"),
+    "stablehlo.or": arithmetic.binary("or"),
 }
 _PAIRS = """lhs_batching_dimensions rhs_batching_dimensions
     lhs_contracting_dimensions rhs_contracting_dimensions"""
@@ -147,7 +148,7 @@ def _reduce(site: Site) -> list[Known]:
     if count > 1 or source.elements is None or not start.elements:
         return _each(site, shape)
     body = site.operation.regions[0][0]
-    first, fold = body.ops[0], _FOLDS.get(body.ops[0].name)
+    first, fold = body.ops[0], _FOLDS[name](site) if (name := body.ops[0].name) in _FOLDS else None
     is_plain = set(first.operands) == set(body.arguments) and [*body.passes] == [*first.results]
     # The start may be folded in any number of times, so it must change nothing.
     initial = start.elements[0]
@@ -238,29 +239,33 @@ _CONVOLUTION = """dimension_numbers feature_group_count batch_group_count window
     lhs_dilation rhs_dilation window_reversal precision_config"""
 _WINDOW = "window_dimensions window_strides padding"
 
-RULES = {
-    "stablehlo.dot": Entry(_dot, "precision_config"),
-    "stablehlo.dot_general": Entry(
-        _dot_general, "dot_dimension_numbers precision_config algorithm"
-    ),
-    "stablehlo.einsum": Entry(_einsum, "einsum_config"),
-    "stablehlo.unary_einsum": Entry(_einsum, "einsum_config"),
-    "stablehlo.convolution": Entry(_convolution, _CONVOLUTION),
-    "stablehlo.dynamic_conv": Entry(_convolution, _CONVOLUTION),
-    "stablehlo.reduce": Entry(_reduce, "dimensions"),
-    "stablehlo.reduce_window": Entry(_reduce_window, f"{_WINDOW} base_dilations window_dilations"),
-    "stablehlo.select_and_scatter": Entry(_select_and_scatter, _WINDOW),
-    "stablehlo.sort": Entry(_sort, "dimension is_stable"),
-    **{
-        f"stablehlo.batch_norm_{use}": Entry(_batch_norm, "epsilon feature_index")
-        for use in ("grad", "inference", "training")
-    },
-    "stablehlo.cholesky": Entry(_cholesky, "lower"),
-    "stablehlo.triangular_solve": Entry(
-        _triangular_solve, "left_side lower unit_diagonal transpose_a"
-    ),
-    "stablehlo.fft": Entry(_fft, "fft_type fft_length"),
-    "stablehlo.rng_bit_generator": Entry(_random_bits, "rng_algorithm"),
-    "chlo.ragged_dot": Entry(_ragged_dot, "ragged_dot_dimension_numbers precision_config"),
-    "chlo.top_k": Entry(_top_k, "k is_stable"),
-}
+RULES = pure(
+    {
+        "stablehlo.dot": Entry(_dot, "precision_config"),
+        "stablehlo.dot_general": Entry(
+            _dot_general, "dot_dimension_numbers precision_config algorithm"
+        ),
+        "stablehlo.einsum": Entry(_einsum, "einsum_config"),
+        "stablehlo.unary_einsum": Entry(_einsum, "einsum_config"),
+        "stablehlo.convolution": Entry(_convolution, _CONVOLUTION),
+        "stablehlo.dynamic_conv": Entry(_convolution, _CONVOLUTION),
+        "stablehlo.reduce": Entry(_reduce, "dimensions"),
+        "stablehlo.reduce_window": Entry(
+            _reduce_window, f"{_WINDOW} base_dilations window_dilations"
+        ),
+        "stablehlo.select_and_scatter": Entry(_select_and_scatter, _WINDOW),
+        "stablehlo.sort": Entry(_sort, "dimension is_stable"),
+        **{
+            f"stablehlo.batch_norm_{use}": Entry(_batch_norm, "epsilon feature_index")
+            for use in ("grad", "inference", "training")
+        },
+        "stablehlo.cholesky": Entry(_cholesky, "lower"),
+        "stablehlo.triangular_solve": Entry(
+            _triangular_solve, "left_side lower unit_diagonal transpose_a"
+        ),
+        "stablehlo.fft": Entry(_fft, "fft_type fft_length"),
+        "stablehlo.rng_bit_generator": Entry(_random_bits, "rng_algorithm"),
+        "chlo.ragged_dot": Entry(_ragged_dot, "ragged_dot_dimension_numbers precision_config"),
+        "chlo.top_k": Entry(_top_k, "k is_stable"),
+    }
+)

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from affine import Expr
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import Site
-from inference._frontends.mlir.carrying import run_foreign_body
-from inference._frontends.mlir.contents import (
-    shapes_of,
-    tensor,
-)
 from inference._frontends.mlir.decoding import (
     Entry,
     native,
     needing_nothing,
 )
+from inference._frontends.mlir.graph_control import run_foreign_body
+from inference._frontends.mlir.shape_tensors import (
+    shapes_of,
+    tensor,
+)
+from inference._interpreter.site import Site
+from inference._ir.effects import OUTSIDE
 from inference._rules.axes import require_filled
 from inference._rules.shapes import with_size
 from inference._rules.slices import equal_part
 from inference._types.types import Shape
+from inference._values.known import Known, Shaped
 
 
 def _exchanged(site: Site) -> list[Known]:
@@ -70,7 +72,7 @@ _EXCHANGES = (
 _SIGNALS = "after_all create_token infeed outfeed partition_id recv replica_id send"
 _GROUPS = "replica_groups channel_handle use_global_device_ids source_target_pairs"
 
-RULES = {
+_TABLE = {
     **{
         f"stablehlo.{name}": Entry(_exchanged, f"{_GROUPS} has_dynamic_root")
         for name in _EXCHANGES.split()
@@ -89,3 +91,6 @@ RULES = {
         "infeed_config outfeed_config layout channel_handle is_host_transfer source_target_pairs",
     ),
 }
+
+# Each talks to other devices or to the host.
+RULES = {name: replace(entry, effects=OUTSIDE) for name, entry in _TABLE.items()}

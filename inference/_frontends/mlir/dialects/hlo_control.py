@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from affine import all_of, as_expr, eq
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import Site
-from inference._frontends.mlir.carrying import flag_in, run_branches, run_while
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.decoding import (
+    Entry,
+    callee_of,
+    native,
+    needing_nothing,
+    pure,
+    segments,
+    unverified,
+)
+from inference._frontends.mlir.graph_control import flag_in, run_branches, run_while
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     element_type,
     shapes_of,
     sizes_in,
     tensor,
 )
-from inference._frontends.mlir.decoding import (
-    Entry,
-    callee_of,
-    native,
-    needing_nothing,
-    segments,
-    unverified,
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    CALLS,
+    OUTSIDE,
 )
 from inference._rules.axes import reduced_shape
 from inference._types.types import TensorType
+from inference._values.known import Known, Shaped
 
 
 def _if(site: Site) -> list[Known]:
@@ -82,18 +87,23 @@ def _done(site: Site) -> list[Known] | Known:
     return parts if parts is not None and len(parts) == len(site.results) else None
 
 
-RULES = {
-    "stablehlo.if": Entry(_if),
-    "stablehlo.case": Entry(_case),
-    "stablehlo.while": Entry(run_while),
-    "chlo.scan": Entry(
-        unverified(_scan), "dimension scan_dim_size is_reverse is_associative resultSegmentSizes"
-    ),
-    "stablehlo.composite": Entry(_composite, "name composite_attributes decomposition version"),
-    "stablehlo.optimization_barrier": Entry(lambda site: site.known(site.operands)),
-    "stablehlo.tuple": Entry(_bundle),
-    "stablehlo.get_tuple_element": Entry(_part, "index"),
-    "stablehlo.async_start": Entry(_start),
-    "stablehlo.async_done": Entry(_done),
-    **needing_nothing("stablehlo.return"),
-}
+RULES = pure(
+    {
+        "stablehlo.if": Entry(_if),
+        "stablehlo.case": Entry(_case),
+        "stablehlo.while": Entry(run_while),
+        "chlo.scan": Entry(
+            unverified(_scan),
+            "dimension scan_dim_size is_reverse is_associative resultSegmentSizes",
+        ),
+        "stablehlo.composite": Entry(
+            _composite, "name composite_attributes decomposition version", CALLS
+        ),
+        "stablehlo.optimization_barrier": Entry(lambda site: site.known(site.operands)),
+        "stablehlo.tuple": Entry(_bundle),
+        "stablehlo.get_tuple_element": Entry(_part, "index"),
+        "stablehlo.async_start": Entry(_start, "", OUTSIDE),
+        "stablehlo.async_done": Entry(_done, "", OUTSIDE),
+        **needing_nothing("stablehlo.return"),
+    }
+)

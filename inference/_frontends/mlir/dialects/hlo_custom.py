@@ -6,18 +6,20 @@ import re
 from collections.abc import Callable
 
 from affine import Condition, Expr
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import NoFormulaError, Site
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.decoding import Entry, unverified
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     known_sizes,
     shapes_of,
     sizes_in,
     tensor,
 )
-from inference._frontends.mlir.decoding import Entry, unverified
+from inference._interpreter.site import Site
+from inference._ir.effects import OUTSIDE
 from inference._rules.shapes import picked_shape, require_sizes
 from inference._rules.windows import Window, spread_window_counts
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _BOILERPLATE = re.compile(
     r"^Input shapes do not match[^.]*\. |\s*(?:Using the following|Please see).*", re.S
@@ -71,7 +73,7 @@ def _random_bits(site: Site) -> list[Known]:
     return [_same(site), tensor(site, shape, at=1)]
 
 
-_TARGETS: dict[str, Callable[[Site], list[Known] | Known]] = {
+TARGETS: dict[str, Callable[[Site], list[Known] | Known]] = {
     "shape_assertion": _assertion,
     "stablehlo.dynamic_top_k": _top_k,
     "stablehlo.dynamic_reduce_window": _reduce_window,
@@ -85,6 +87,7 @@ _TARGETS: dict[str, Callable[[Site], list[Known] | Known]] = {
 def _unknown_target(site: Site, target: str) -> list[Known]:
     """Its results may still be stated: by operands that hold their shapes, or that they reuse."""
     site.not_followed(f"what its target `{target}` needs is not known")
+    site.call_outside(target)
     results: list[Known] = [None] * len(site.results)
     for alias in site.attribute("output_operand_aliases") or ():
         found = _ALIAS.search(alias)
@@ -101,7 +104,7 @@ def _unknown_target(site: Site, target: str) -> list[Known]:
 
 def _custom_call(site: Site) -> list[Known] | Known:
     target = site.attribute("call_target_name")
-    return _TARGETS[target](site) if target in _TARGETS else _unknown_target(site, target)
+    return TARGETS[target](site) if target in TARGETS else _unknown_target(site, target)
 
 
 RULES = {
@@ -109,5 +112,6 @@ RULES = {
         unverified(_custom_call),
         """call_target_name has_side_effect backend_config api_version called_computations
         operand_layouts result_layouts output_operand_aliases result_tilings""",
+        OUTSIDE,
     )
 }

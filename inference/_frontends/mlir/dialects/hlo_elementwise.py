@@ -5,35 +5,36 @@ from __future__ import annotations
 import re
 
 from affine import Expr, as_expr
-from inference._analysis import floats, scalars
-from inference._analysis.elements import generated
-from inference._analysis.known import Element, Known, Shaped
-from inference._analysis.site import NoFormulaError, Rule, Site
 from inference._frontends.mlir import arithmetic
-from inference._frontends.mlir.arithmetic import Function, computed
-from inference._frontends.mlir.carrying import run_foreign_body
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.arithmetic import Decoder, computed
+from inference._frontends.mlir.decoding import Entry, pure
+from inference._frontends.mlir.graph_control import run_foreign_body
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     constant_elements,
     element_type,
     shapes_of,
     tensor,
 )
-from inference._frontends.mlir.decoding import Entry
+from inference._interpreter.site import Rule, Site
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import same_size
 from inference._rules.needs import check_count, positions
 from inference._types.formulas import ONE
 from inference._types.text import element_bits
+from inference._values import floats, tensors
+from inference._values.contents import table
+from inference._values.evaluator import Element, NoFormulaError
+from inference._values.known import Known, Shaped
+from inference._values.tensors import Scalar
 
 
 def _constant(site: Site) -> Known:
-    declared, elements = site.declared(), constant_elements(site, "value")
-    if elements is not None and declared.element != "i1":
-        elements = [
-            arithmetic.in_type(site, e, declared.element) for e in elements if isinstance(e, Expr)
-        ]
-    return Shaped(declared, elements)
+    declared, held = site.declared(), constant_elements(site, "value")
+    if held is not None and declared.element != "i1":
+        numbers = [e for e in held.elements if isinstance(e, Expr)]
+        held = table(arithmetic.in_type(site, e, declared.element) for e in numbers)
+    return Shaped(declared, held)
 
 
 def _constant_like(site: Site) -> Known:
@@ -41,10 +42,10 @@ def _constant_like(site: Site) -> Known:
     element: Element = floats.float_constant(value)
     if type(value) is int:
         element = arithmetic.in_type(site, as_expr(value), element_type(site.results[0]))
-    return tensor(site, shape, None if element is None else generated(shape, lambda _: element))
+    return tensor(site, shape, tensors.filled(site, shape, element))
 
 
-def _alike(function: Function | None = None, scalar: tuple[int, ...] = ()) -> Rule:
+def _alike(function: Decoder | None = None, scalar: tuple[int, ...] = ()) -> Rule:
     """All operands have one shape, but that those at the places `scalar` may have rank 0."""
 
     def rule(site: Site) -> Known:
@@ -55,7 +56,7 @@ def _alike(function: Function | None = None, scalar: tuple[int, ...] = ()) -> Ru
     return rule
 
 
-def _broadcasting(function: Function | None) -> Rule:
+def _broadcasting(function: Decoder | None) -> Rule:
     def rule(site: Site) -> Known:
         shapes, dims = shapes_of(site), site.attribute("broadcast_dimensions")
         rank = max(map(len, shapes))
@@ -72,15 +73,13 @@ def _broadcasting(function: Function | None) -> Rule:
     return rule
 
 
-def _compare(site: Site, a: Element, b: Element) -> Element:
+def _compare(site: Site) -> Scalar:
     """A total order differs only on NaN and -0, which are not followed."""
     (relation,) = re.findall(r"\b(?:EQ|NE|[LG][TE])\b", site.attribute("comparison_direction"))
     kind = site.attribute("compare_type") or ""
-    if "TOTALORDER" in kind and not isinstance(a, Expr):
-        return None
-    if "UNSIGNED" in kind and not all(site.holds(e >= 0) for e in (a, b) if isinstance(e, Expr)):
-        return None
-    return arithmetic.compare(relation)(site, a, b)
+    if "TOTALORDER" in kind and not site.operands[0].type.holds_integers:
+        return lambda *_: None
+    return arithmetic.compare(relation.lower(), is_unsigned="UNSIGNED" in kind)(site)
 
 
 def _bitcast(site: Site) -> Known:
@@ -102,31 +101,21 @@ def _map(site: Site) -> Known:
     return tensor(site, common_shape(site, shapes_of(site)))
 
 
-_BINARY: dict[str, Function | None] = {
-    "add": arithmetic.add,
-    "and": arithmetic.both,
+_BINARY: dict[str, Decoder | None] = {
+    **{
+        name: arithmetic.binary(name)
+        for name in "add and divide multiply or remainder shift_left subtract xor".split()
+    },
     "compare": _compare,
-    "divide": arithmetic.divide,
-    "maximum": arithmetic.greatest,
-    "minimum": arithmetic.least,
-    "multiply": arithmetic.multiply,
-    "or": arithmetic.either,
-    "remainder": arithmetic.remainder,
-    "shift_left": arithmetic.shift_left,
-    "shift_right_arithmetic": arithmetic.shift_right,
-    "shift_right_logical": arithmetic.shift_right_logical,
-    "subtract": arithmetic.subtract,
-    "xor": arithmetic.differ,
+    "maximum": arithmetic.binary("max"),
+    "minimum": arithmetic.binary("min"),
+    "shift_right_arithmetic": arithmetic.binary("shift_right"),
+    "shift_right_logical": arithmetic.binary("shift_right", is_unsigned=True),
     **dict.fromkeys(("atan2", "complex", "power")),
 }
-_UNARY: dict[str, Function | None] = {
-    "abs": arithmetic.absolute,
-    "ceil": lambda _, x: scalars.rounded(x, up=True),
+_UNARY: dict[str, Decoder | None] = {
+    **{name: arithmetic.unary(name) for name in "abs ceil floor negate not sign".split()},
     "convert": arithmetic.convert,
-    "floor": lambda _, x: scalars.rounded(x, up=False),
-    "negate": arithmetic.negate,
-    "not": arithmetic.invert,
-    "sign": arithmetic.sign,
 }
 _ONLY_SHAPES = """cbrt cosine count_leading_zeros exp2 exponential exponential_minus_one fma imag
     is_finite log log2 log_plus_one logistic popcnt real round_nearest_afz round_nearest_even rsqrt
@@ -136,23 +125,28 @@ _SPECIAL_FUNCTIONS = """_asin_acos_kernel acos acosh asin asinh atan atanh besse
     square tan zeta"""
 _COMPARISON = "comparison_direction compare_type"
 
-RULES = {
-    **{
-        f"stablehlo.{name}": Entry(_alike(f), _COMPARISON) for name, f in (_BINARY | _UNARY).items()
-    },
-    **{f"stablehlo.{name}": Entry(_alike(), "result_accuracy") for name in _ONLY_SHAPES.split()},
-    "stablehlo.constant": Entry(_constant, "value"),
-    "stablehlo.select": Entry(_alike(arithmetic.select, scalar=(0,))),
-    "stablehlo.clamp": Entry(_alike(arithmetic.clamp, scalar=(0, 2))),
-    "stablehlo.reduce_precision": Entry(_alike(), "exponent_bits mantissa_bits"),
-    "stablehlo.bitcast_convert": Entry(_bitcast),
-    "stablehlo.map": Entry(_map, "dimensions"),
-    **{f"chlo.{name}": Entry(_alike()) for name in _SPECIAL_FUNCTIONS.split()},
-    **{
-        f"chlo.broadcast_{name}": Entry(_broadcasting(f), f"broadcast_dimensions {_COMPARISON}")
-        for name, f in (_BINARY | dict.fromkeys(("next_after", "polygamma", "zeta"))).items()
-    },
-    "chlo.broadcast_select": Entry(_broadcasting(arithmetic.select)),
-    "chlo.constant": Entry(_constant, "value"),
-    "chlo.constant_like": Entry(_constant_like, "value"),
-}
+RULES = pure(
+    {
+        **{
+            f"stablehlo.{name}": Entry(_alike(f), _COMPARISON)
+            for name, f in (_BINARY | _UNARY).items()
+        },
+        **{
+            f"stablehlo.{name}": Entry(_alike(), "result_accuracy") for name in _ONLY_SHAPES.split()
+        },
+        "stablehlo.constant": Entry(_constant, "value"),
+        "stablehlo.select": Entry(_alike(arithmetic.select, scalar=(0,))),
+        "stablehlo.clamp": Entry(_alike(arithmetic.clamp, scalar=(0, 2))),
+        "stablehlo.reduce_precision": Entry(_alike(), "exponent_bits mantissa_bits"),
+        "stablehlo.bitcast_convert": Entry(_bitcast),
+        "stablehlo.map": Entry(_map, "dimensions"),
+        **{f"chlo.{name}": Entry(_alike()) for name in _SPECIAL_FUNCTIONS.split()},
+        **{
+            f"chlo.broadcast_{name}": Entry(_broadcasting(f), f"broadcast_dimensions {_COMPARISON}")
+            for name, f in (_BINARY | dict.fromkeys(("next_after", "polygamma", "zeta"))).items()
+        },
+        "chlo.broadcast_select": Entry(_broadcasting(arithmetic.select)),
+        "chlo.constant": Entry(_constant, "value"),
+        "chlo.constant_like": Entry(_constant_like, "value"),
+    }
+)

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr, as_expr, maximum, minimum
-from inference._analysis import elements
-from inference._analysis.known import Known
-from inference._analysis.site import Site
 from inference._frontends.mlir.arithmetic import in_type
-from inference._frontends.mlir.carrying import run_foreign_body
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.decoding import Entry, fields_of, pure
+from inference._frontends.mlir.graph_control import run_foreign_body
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     element_type,
     known_sizes,
@@ -22,7 +20,10 @@ from inference._frontends.mlir.contents import (
     stated_bounds,
     tensor,
 )
-from inference._frontends.mlir.decoding import Entry, fields_of
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    OUTSIDE,
+)
 from inference._rules.axes import axis_of, reduced_shape
 from inference._rules.broadcast import require_stretches
 from inference._rules.contractions import same_size
@@ -33,6 +34,9 @@ from inference._rules.shapes import concatenated_shape, padded_shape, require_si
 from inference._rules.slices import strict_slice
 from inference._types.formulas import ONE
 from inference._types.types import Shape
+from inference._values import tensors
+from inference._values.contents import table
+from inference._values.known import Known
 
 
 def _stated_shape(site: Site, at: int) -> Shape:
@@ -64,8 +68,8 @@ def _dimension_size(site: Site) -> Known:
     if size.constant is None and site.assume_limit(
         size < 1 << 31, "the size {} is taken to fit in 32 bits", size
     ):
-        return tensor(site, (), [size])
-    return tensor(site, (), [in_type(site, size, "i32")])
+        return tensor(site, (), table([size]))
+    return tensor(site, (), table([in_type(site, size, "i32")]))
 
 
 def _set_dimension_size(site: Site) -> Known:
@@ -81,9 +85,13 @@ def _set_dimension_size(site: Site) -> Known:
 
 def _iota(site: Site) -> Known:
     shape, dim = _stated_shape(site, 0), site.attribute("iota_dimension")
-    is_counted = element_type(site.results[0]) in ("i32", "i64")
+    element = element_type(site.results[0])
+    if element not in ("i32", "i64"):
+        return tensor(site, shape)
     return tensor(
-        site, shape, elements.generated(shape, lambda at: as_expr(at[dim])) if is_counted else None
+        site,
+        shape,
+        tensors.generated(site, shape, lambda there, at: in_type(there, at[dim], element)),
     )
 
 
@@ -96,13 +104,13 @@ def _broadcast_in_dim(site: Site) -> Known:
     for at in site.attribute("known_nonexpanding_dimensions") or ():
         what = "sizes of a dim that is said not to expand,"
         same_size(source.type.shape[at], shape[dims[at]], what, site)
-    return tensor(site, shape, elements.stretched(source, shape, dims))
+    return tensor(site, shape, tensors.stretched(site, source, shape, dims))
 
 
 def _broadcast(site: Site) -> Known:
     source = operand(site, site.operands[0])
     shape = (*listed(site, "broadcast_sizes"), *source.type.shape)
-    return tensor(site, shape, elements.stretched(source, shape))
+    return tensor(site, shape, tensors.stretched(site, source, shape))
 
 
 def _reshape(site: Site) -> Known:
@@ -116,13 +124,13 @@ def _reshape(site: Site) -> Known:
         shape = reshaped_to(site, source.type.shape, wanted, is_data=True)
     else:
         shape = reshaped_shape(source.type.shape, wanted, site)
-    return tensor(site, shape, elements.reshaped(source, shape))
+    return tensor(site, shape, tensors.reshaped(site, source, shape))
 
 
 def _transpose(site: Site) -> Known:
     source, order = site.shaped(site.operands[0]), site.attribute("permutation")
     return tensor(
-        site, [source.type.shape[dim] for dim in order], elements.transposed(source, order)
+        site, [source.type.shape[dim] for dim in order], tensors.transposed(site, source, order)
     )
 
 
@@ -131,13 +139,13 @@ def _reverse(site: Site) -> Known:
     shape = source.type.shape
     starts = tuple(size - 1 if dim in dims else size * 0 for dim, size in enumerate(shape))
     steps = tuple(-ONE if dim in dims else ONE for dim in range(len(shape)))
-    return tensor(site, shape, elements.sliced(source, starts, shape, steps))
+    return tensor(site, shape, tensors.sliced(site, source, starts, shape, steps))
 
 
 def _concatenate(site: Site) -> Known:
     sources, dim = [operand(site, value) for value in site.operands], site.attribute("dimension")
     shape = concatenated_shape([each.type.shape for each in sources], dim, site)
-    return tensor(site, shape, elements.concatenated(sources, dim, shape))
+    return tensor(site, shape, tensors.concatenated(site, sources, dim, shape))
 
 
 def _slice(site: Site) -> Known:
@@ -145,7 +153,7 @@ def _slice(site: Site) -> Known:
     starts, ends, steps = _lists(site, "start_indices limit_indices strides", 1)
     parts = enumerate(zip(source.type.shape, starts, ends, steps, strict=True))
     shape = tuple(strict_slice(*part, dim, site).length for dim, part in parts)
-    return tensor(site, shape, elements.sliced(source, starts, shape, steps))
+    return tensor(site, shape, tensors.sliced(site, source, starts, shape, steps))
 
 
 def _require_within(site: Site, parts: Shape, whole: Shape, what: str) -> None:
@@ -169,7 +177,7 @@ def _dynamic_slice(site: Site) -> Known:
         return tensor(site, shape)
     parts = zip(site.operands[1:], source.type.shape, shape, strict=True)
     starts = tuple(minimum(maximum(sizes_in(site, v, 1)[0], 0), n - k) for v, n, k in parts)
-    return tensor(site, shape, elements.sliced(source, starts, shape, (ONE,) * len(shape)))
+    return tensor(site, shape, tensors.sliced(site, source, starts, shape, (ONE,) * len(shape)))
 
 
 def _dynamic_update_slice(site: Site) -> Known:
@@ -258,29 +266,35 @@ _GATHER = """offset_dims collapsed_slice_dims operand_batching_dims start_indice
 _SCATTER = """update_window_dims inserted_window_dims input_batching_dims
     scatter_indices_batching_dims scatter_dims_to_operand_dims index_vector_dim"""
 
-RULES = {
-    f"stablehlo.{name}": entry
-    for names, entry in {
-        "get_dimension_size": Entry(_dimension_size, "dimension"),
-        "set_dimension_size": Entry(_set_dimension_size, "dimension"),
-        "iota dynamic_iota": Entry(_iota, "iota_dimension"),
-        "broadcast_in_dim dynamic_broadcast_in_dim": Entry(
-            _broadcast_in_dim,
-            "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
-        ),
-        "broadcast": Entry(_broadcast, "broadcast_sizes"),
-        "reshape dynamic_reshape": Entry(_reshape),
-        "transpose": Entry(_transpose, "permutation"),
-        "reverse": Entry(_reverse, "dimensions"),
-        "concatenate": Entry(_concatenate, "dimension"),
-        "slice real_dynamic_slice": Entry(_slice, "start_indices limit_indices strides"),
-        "dynamic_slice": Entry(_dynamic_slice, "slice_sizes"),
-        "dynamic_update_slice": Entry(_dynamic_update_slice),
-        "pad dynamic_pad": Entry(_pad, "edge_padding_low edge_padding_high interior_padding"),
-        "gather dynamic_gather": Entry(_gather, "dimension_numbers slice_sizes indices_are_sorted"),
-        "scatter": Entry(_scatter, "scatter_dimension_numbers indices_are_sorted unique_indices"),
-        "torch_index_select": Entry(_index_select, "dim batch_dims"),
-        "rng": Entry(_random, "rng_distribution"),
-    }.items()
-    for name in names.split()
-}
+RULES = pure(
+    {
+        f"stablehlo.{name}": entry
+        for names, entry in {
+            "get_dimension_size": Entry(_dimension_size, "dimension"),
+            "set_dimension_size": Entry(_set_dimension_size, "dimension"),
+            "iota dynamic_iota": Entry(_iota, "iota_dimension"),
+            "broadcast_in_dim dynamic_broadcast_in_dim": Entry(
+                _broadcast_in_dim,
+                "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
+            ),
+            "broadcast": Entry(_broadcast, "broadcast_sizes"),
+            "reshape dynamic_reshape": Entry(_reshape),
+            "transpose": Entry(_transpose, "permutation"),
+            "reverse": Entry(_reverse, "dimensions"),
+            "concatenate": Entry(_concatenate, "dimension"),
+            "slice real_dynamic_slice": Entry(_slice, "start_indices limit_indices strides"),
+            "dynamic_slice": Entry(_dynamic_slice, "slice_sizes"),
+            "dynamic_update_slice": Entry(_dynamic_update_slice),
+            "pad dynamic_pad": Entry(_pad, "edge_padding_low edge_padding_high interior_padding"),
+            "gather dynamic_gather": Entry(
+                _gather, "dimension_numbers slice_sizes indices_are_sorted"
+            ),
+            "scatter": Entry(
+                _scatter, "scatter_dimension_numbers indices_are_sorted unique_indices"
+            ),
+            "torch_index_select": Entry(_index_select, "dim batch_dims"),
+            "rng": Entry(_random, "rng_distribution", OUTSIDE),
+        }.items()
+        for name in names.split()
+    }
+)

@@ -7,13 +7,26 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from affine import TRUE, Condition, Expr, all_of, any_of, eq, maximum, minimum, symbol
-from inference._analysis import integers
-from inference._analysis.known import Known, Shaped, in_signed_range
-from inference._analysis.records import INDEX_BITS, Value
-from inference._analysis.site import Goal, NoFormulaError, Site
-from inference._frontends.mlir.decoding import Entry, Parameter, native, needing_nothing
+from inference._frontends.mlir.decoding import (
+    Entry,
+    Parameter,
+    native,
+    needing_nothing,
+    pure,
+)
 from inference._frontends.mlir.devices import launch_axis, ranging
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    OUTSIDE,
+    Effects,
+    Gives,
+)
+from inference._ir.operations import INDEX_BITS, Value
+from inference._types.formulas import in_signed_range
+from inference._values import integers
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _PROMISE = re.compile(r"(\w+) = (-?\d+)")
 
@@ -32,9 +45,8 @@ def _workgroup_names(op: MlirOp) -> tuple[str, str, str]:
 
 def _workgroup_parameters(op: MlirOp) -> Iterator[Parameter]:
     counter, count, size = _workgroup_names(op)
-    return launch_axis(
-        counter * op.name.endswith("id"), size if op.name.endswith("size") else count
-    )
+    extent = size if op.name.endswith("size") else count
+    return launch_axis(counter if op.name.endswith("id") else "", extent)
 
 
 def _workgroup(site: Site) -> Known:
@@ -48,7 +60,7 @@ def _workgroup(site: Site) -> Known:
 def _constant_name(op: MlirOp) -> str:
     """The same 32 bits are another number when they are read as another type."""
     kind = op.results[0].type.text
-    return f"constant{op.attribute('ordinal')}" + f"_{kind}" * (kind != "i32")
+    return f"constant{op.attribute('ordinal')}" + ("" if kind == "i32" else f"_{kind}")
 
 
 def _constant_parameter(op: MlirOp) -> Iterator[Parameter]:
@@ -97,9 +109,7 @@ def _assume(site: Site) -> list[Known]:
 
 
 def _barrier(site: Site) -> list[Known]:
-    """A rewrite must not see through it."""
-    known = site.known(site.operands[: len(site.results)])
-    return [None] * len(known) if site.goal is Goal.REWRITE else known
+    return site.behind_barrier(site.known(site.operands[: len(site.results)]))
 
 
 def _align(site: Site) -> Known:
@@ -116,28 +126,33 @@ def _extreme(site: Site) -> Known:
     return site.simplify((minimum if site.op.endswith("min") else maximum)(*values))
 
 
-RULES = {
-    "hal.tensor.barrier": Entry(_barrier),
-    "hal.buffer_view.dim": Entry(_view_dim, "index"),
-    "hal.interface.constant.load": Entry(
-        _push_constant, "layout ordinal alignment values", _constant_parameter
-    ),
-    **{
-        f"hal.interface.workgroup.{name}": Entry(
-            _workgroup, "dimension upper_bound", _workgroup_parameters
-        )
-        for name in ("id", "count", "size")
-    },
-    **{
-        f"flow.dispatch.workgroup.{name}": Entry(
-            partial(ranging, least=least, most=(1 << 31) - 1), "dimension"
-        )
-        for name, least in (("id", 0), ("count", 1), ("size", 1))
-    },
-    "util.assume.int": Entry(_assume, "assumptions"),
-    "util.optimization_barrier": Entry(_barrier),
-    "util.align": Entry(_align),
-    "util.range.min": Entry(_extreme),
-    "util.range.max": Entry(_extreme),
-    **needing_nothing("util.global.load util.global.store", "global is_immutable"),
-}
+# No pass may remove these, though they touch no memory.
+_KEPT = Effects(gives=Gives.PASSED, may_stop=True)
+
+RULES = pure(
+    {
+        "hal.tensor.barrier": Entry(_barrier, "", _KEPT),
+        "hal.buffer_view.dim": Entry(_view_dim, "index"),
+        "hal.interface.constant.load": Entry(
+            _push_constant, "layout ordinal alignment values", brings=_constant_parameter
+        ),
+        **{
+            f"hal.interface.workgroup.{name}": Entry(
+                _workgroup, "dimension upper_bound", brings=_workgroup_parameters
+            )
+            for name in ("id", "count", "size")
+        },
+        **{
+            f"flow.dispatch.workgroup.{name}": Entry(
+                partial(ranging, least=least, most=(1 << 31) - 1), "dimension"
+            )
+            for name, least in (("id", 0), ("count", 1), ("size", 1))
+        },
+        "util.assume.int": Entry(_assume, "assumptions", _KEPT),
+        "util.optimization_barrier": Entry(_barrier, "", _KEPT),
+        "util.align": Entry(_align),
+        "util.range.min": Entry(_extreme),
+        "util.range.max": Entry(_extreme),
+        **needing_nothing("util.global.load util.global.store", "global is_immutable", OUTSIDE),
+    }
+)

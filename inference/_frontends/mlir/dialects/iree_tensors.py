@@ -9,25 +9,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import TRUE, Expr
-from inference._analysis.elements import load, stored
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import NoFormulaError, Rule, Site
 from inference._frontends.mlir.decoding import (
     SLICE,
     Entry,
     Parameter,
     needing_nothing,
+    pure,
     segments,
 )
-from inference._frontends.mlir.devices import on_device
 from inference._frontends.mlir.slicing import kept_dims, window
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import (
+    OUTSIDE,
+    Effects,
+    Reach,
+)
+from inference._ir.operations import Value
 from inference._rules.bounds import slice_claims
 from inference._rules.reshape import reshaped_shape
 from inference._rules.shapes import require_same_shape, require_sizes
 from inference._types.formulas import ONE
 from inference._types.text import element_bits
 from inference._types.types import MemRefType, Shape, TensorType, product
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 
 def _spelled(site: Site, values: Sequence[Value], dims: Sequence[Value]) -> list[Shape | None]:
@@ -149,20 +154,18 @@ def _export(site: Site) -> Known:
     return None
 
 
-def _block(
-    site: Site, container: Value, starts: Sequence[Value], sizes: Shape, writes: bool
-) -> None:
+def _block(site: Site, container: Value, starts: Sequence[Value], sizes: Shape) -> None:
     offsets, steps = site.numbers(starts), (ONE,) * len(sizes)
     if not len(offsets) == len(sizes) == len(site.type(container).shape):
         raise NoFormulaError("its indices do not match its rank")
     claims = slice_claims(site.type(container).shape, offsets, sizes, steps)
-    site.access(container, offsets, sizes, writes=writes, claims=claims)
+    site.access(container, offsets, sizes, claims=claims)
 
 
 def _slice(site: Site) -> list[Known]:
     source, source_dims, starts, lengths, result_dims = segments(site)
     _tie(site, source, source_dims)
-    _block(site, source[0], starts, site.numbers(lengths), writes=False)
+    _block(site, source[0], starts, site.numbers(lengths))
     (result,) = _made(site, result_dims)
     if isinstance(result, Shaped):
         require_same_shape(site.numbers(lengths), result.type.shape, site)
@@ -172,7 +175,7 @@ def _slice(site: Site) -> list[Known]:
 def _update(site: Site) -> Known:
     target, target_dims, starts, update, update_dims = segments(site)
     _tie(site, [*target, *update], [*target_dims, *update_dims])
-    _block(site, target[0], starts, site.type(update[0]).shape, writes=True)
+    _block(site, target[0], starts, site.type(update[0]).shape)
     return Shaped(site.type(target[0]))
 
 
@@ -186,32 +189,31 @@ def _indices(site: Site, container: Sequence[Value], dims: Sequence[Value]) -> S
 
 def _load(site: Site) -> Known:
     source, dims, _ = segments(site)
-    return load(site, source[0], _indices(site, source, dims))
+    return site.load(source[0], _indices(site, source, dims))
 
 
 def _store(site: Site) -> Known:
     (value,), target, dims, _ = segments(site)
-    after = stored(site, value, target[0], _indices(site, target, dims))
-    return Shaped(site.type(target[0]), after)
+    return site.store(value, target[0], _indices(site, target, dims))
 
 
-def _dispatched_slice(site: Site, groups: list[list[Value]], part: Value, writes: bool) -> Shape:
+def _dispatched_slice(site: Site, groups: list[list[Value]], part: Value) -> Shape:
     """The shape of `part`."""
     (whole,), dims, *dynamic = groups
     _tie(site, [whole], dims)
-    sizes = window(site, whole, dynamic, writes)[1]
+    sizes = window(site, whole, dynamic)[1]
     require_sizes(sizes, site)
     return tuple(sizes[kept[0]] for kept in kept_dims(site, part.type.template or site.type(part)))
 
 
 def _dispatched_load(site: Site) -> Known:
-    shape = _dispatched_slice(site, segments(site), site.results[0], writes=False)
+    shape = _dispatched_slice(site, segments(site), site.results[0])
     return Shaped(TensorType(shape, site.declared().element))
 
 
 def _dispatched_store(site: Site) -> Known:
     (value,), *groups = segments(site)
-    require_same_shape(_dispatched_slice(site, groups, value, True), site.type(value).shape, site)
+    require_same_shape(_dispatched_slice(site, groups, value), site.type(value).shape, site)
     return None
 
 
@@ -220,6 +222,11 @@ def _dispatch(site: Site) -> list[Known]:
     _tie(site, arguments, argument_dims)
     site.not_followed("what it runs is not followed from here")
     return _made(site, result_dims)
+
+
+def _call_outside(site: Site) -> list[Known]:
+    site.call_outside(site.attribute("callee") or site.attribute("export_name"))
+    return _dispatch(site)
 
 
 def _region(site: Site) -> list[Known]:
@@ -238,7 +245,7 @@ def _workgroups(site: Site) -> list[Known]:
     given += [result for result, tie in zip(results, ties, strict=True) if tie < 0]
     given = [Shaped(known.type) if isinstance(known, Shaped) else known for known in given]
     region = site.operation.regions[0]
-    on_device(site, lambda inner: inner.run_region(region, given))
+    site.on_device(lambda inner: inner.run_region(region, given))
     return results
 
 
@@ -252,46 +259,53 @@ _EXTERNAL = """export_name layout targets target_ordinals target_objects workgro
     subgroup_size workgroup_local_memory tied_operands"""
 _CALL = "arg_attrs res_attrs callee entry_points tied_operands"
 
-RULES = {
-    "flow.tensor.constant": Entry(_constant, "value"),
-    "flow.tensor.empty": Entry(_new(0)),
-    "flow.tensor.alloca": Entry(_new(0)),
-    "flow.tensor.splat": Entry(_new(1)),
-    "flow.tensor.reshape": Entry(_reshape),
-    "flow.tensor.bitcast": Entry(_bitcast),
-    "flow.tensor.encode": Entry(_recast),
-    "iree_tensor_ext.bitcast": Entry(_bitcast),
-    "flow.tensor.clone": Entry(_same),
-    "flow.tensor.barrier": Entry(_same, "target"),
-    "flow.tensor.transfer": Entry(_same, "target"),
-    "iree_tensor_ext.compute_barrier.start": Entry(_same),
-    "iree_tensor_ext.compute_barrier.end": Entry(_same),
-    "hal.tensor.alias": Entry(_same, "affinity"),
-    "hal.tensor.transients": Entry(_same, "affinity"),
-    "flow.tensor.tie_shape": Entry(_tie_shape),
-    "flow.dispatch.tie_shape": Entry(_tie_shape),
-    "flow.tensor.slice": Entry(_slice),
-    "flow.tensor.update": Entry(_update),
-    "flow.tensor.load": Entry(_load),
-    "flow.tensor.store": Entry(_store),
-    "flow.dispatch": Entry(_dispatch, _CALL),
-    "hal.dispatch.extern": Entry(_dispatch, _EXTERNAL),
-    "flow.parameter.load": Entry(_new_from_group(-1)),
-    "flow.parameter.write": Entry(_same),
-    **{
-        f"flow.collective.{name}": Entry(_collective, "element_type reduction_op tied_operands")
-        for name in ("all_gather", "all_reduce", "all_to_all", "reduce_scatter", "send_recv")
-    },
-    "flow.call": Entry(_dispatch, _CALL),
-    "flow.dispatch.region": Entry(_region),
-    "flow.dispatch.workgroups": Entry(_workgroups, "tied_operands", lambda _: [_DISPATCHED]),
-    "iree_tensor_ext.dispatch.tensor.load": Entry(_dispatched_load, SLICE),
-    "iree_tensor_ext.dispatch.tensor.store": Entry(_dispatched_store, SLICE),
-    "iree_tensor_ext.dispatch.workload.ordinal": Entry(lambda s: s.known(s.operands), "ordinal"),
-    "hal.tensor.import": Entry(_import, "target_encoding consume name affinity"),
-    "hal.tensor.export": Entry(_export, "source_encoding name affinity"),
-    "hal.interface.binding.subspan": Entry(_new_from_group(1), _BINDING),
-    **needing_nothing(
-        "flow.return flow.tensor.trace hal.element_type hal.encoding_type", "key type encoding"
-    ),
-}
+RULES = pure(
+    {
+        "flow.tensor.constant": Entry(_constant, "value"),
+        "flow.tensor.empty": Entry(_new(0)),
+        "flow.tensor.alloca": Entry(_new(0)),
+        "flow.tensor.splat": Entry(_new(1)),
+        "flow.tensor.reshape": Entry(_reshape),
+        "flow.tensor.bitcast": Entry(_bitcast),
+        "flow.tensor.encode": Entry(_recast),
+        "iree_tensor_ext.bitcast": Entry(_bitcast),
+        "flow.tensor.clone": Entry(_same),
+        "flow.tensor.barrier": Entry(_same, "target"),
+        "flow.tensor.transfer": Entry(_same, "target"),
+        "iree_tensor_ext.compute_barrier.start": Entry(_same),
+        "iree_tensor_ext.compute_barrier.end": Entry(_same),
+        "hal.tensor.alias": Entry(_same, "affinity", OUTSIDE),
+        "hal.tensor.transients": Entry(_same, "affinity", OUTSIDE),
+        "flow.tensor.tie_shape": Entry(_tie_shape),
+        "flow.dispatch.tie_shape": Entry(_tie_shape),
+        "flow.tensor.slice": Entry(_slice, "", Effects(reads=0)),
+        "flow.tensor.update": Entry(_update, "", Effects(writes=0)),
+        "flow.tensor.load": Entry(_load, "", Effects(reads=0)),
+        "flow.tensor.store": Entry(_store, "", Effects(writes=1)),
+        "flow.dispatch": Entry(_dispatch, _CALL, Effects(reach=Reach.UNKNOWN)),
+        "hal.dispatch.extern": Entry(_call_outside, _EXTERNAL, OUTSIDE),
+        "flow.parameter.load": Entry(_new_from_group(-1), "", OUTSIDE),
+        "flow.parameter.write": Entry(_same, "", OUTSIDE),
+        **{
+            f"flow.collective.{name}": Entry(
+                _collective, "element_type reduction_op tied_operands", OUTSIDE
+            )
+            for name in ("all_gather", "all_reduce", "all_to_all", "reduce_scatter", "send_recv")
+        },
+        "flow.call": Entry(_call_outside, _CALL, OUTSIDE),
+        "flow.dispatch.region": Entry(_region),
+        "flow.dispatch.workgroups": Entry(
+            _workgroups, "tied_operands", OUTSIDE, lambda _: [_DISPATCHED]
+        ),
+        "iree_tensor_ext.dispatch.tensor.load": Entry(_dispatched_load, SLICE, Effects(reads=0)),
+        "iree_tensor_ext.dispatch.tensor.store": Entry(_dispatched_store, SLICE, Effects(writes=1)),
+        "iree_tensor_ext.dispatch.workload.ordinal": Entry(
+            lambda s: s.known(s.operands), "ordinal"
+        ),
+        "hal.tensor.import": Entry(_import, "target_encoding consume name affinity", OUTSIDE),
+        "hal.tensor.export": Entry(_export, "source_encoding name affinity", OUTSIDE),
+        "hal.interface.binding.subspan": Entry(_new_from_group(1), _BINDING),
+        **needing_nothing("flow.return hal.element_type hal.encoding_type", "type encoding"),
+        **needing_nothing("flow.tensor.trace", "key", OUTSIDE),
+    }
+)

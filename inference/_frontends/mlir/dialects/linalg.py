@@ -5,26 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence, Sized
 
 from affine import AffineMap, Condition, Expr
-from inference._analysis.elements import generated
-from inference._analysis.known import Element, Known, Real, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import NoFormulaError, Site
 from inference._frontends.mlir.decoding import (
     Entry,
     copy_into,
-    has_notable_body,
     mixed,
     native,
+    pure,
+    run_body,
     segments,
 )
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._frontends.mlir.reading.upgrades import CONTRACTIONS, ELEMENTWISE
 from inference._frontends.mlir.work import state_structured
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    Effects,
+)
+from inference._ir.operations import Op, Value
 from inference._rules.domain import bare_sizes
 from inference._rules.indexing import maps_of
 from inference._rules.pack import packed_shape, packing_of, unpacked_shape, unpacking_of
 from inference._rules.shapes import require_same_shape
 from inference._types.types import Shape, product
+from inference._values import tensors
+from inference._values.contents import table
+from inference._values.evaluator import Element, NoFormulaError, Real
+from inference._values.known import Known, Shaped
 
 
 def structured_maps(op: MlirOp, shapes: Sequence[Sized]) -> tuple[AffineMap, ...]:
@@ -40,31 +46,51 @@ def structured_maps(op: MlirOp, shapes: Sequence[Sized]) -> tuple[AffineMap, ...
     return tuple(whole if shape else AffineMap(whole.dims, ()) for shape in shapes)
 
 
-def _structured(site: Site) -> list[Known]:
-    if any(value.type.hides_sizes for value in site.operands):
-        raise NoFormulaError("the sizes of an operand are not read")
-    shapes = [() if v.type.template is None else site.type(v).shape for v in site.operands]
-    maps = structured_maps(native(site), shapes)
+def _loop_sizes(site: Site, maps: tuple[AffineMap, ...], shapes: tuple[Shape, ...]) -> Shape:
+    """The layers of a model repeat their maps and shapes, so sizes that need nothing are kept."""
+    key = "loop sizes", id(maps), shapes
+    earlier: tuple[Shape, object] | None = site.noted(key)
+    if earlier is not None:
+        return earlier[0]
     if any(len(each.results) != len(shape) for each, shape in zip(maps, shapes, strict=True)):
         raise NoFormulaError("it indexes into a vector")
     known = bare_sizes([each.dim_positions for each in maps], shapes, site)
     if len(known) < len(maps[0].dims) or any(each.symbols for each in maps):
         raise NoFormulaError("its operands do not give the size of each loop")
     sizes = tuple(known[loop] for loop in range(len(known)))
+    pairs = [
+        (loop, size)
+        for each, shape in zip(maps, shapes, strict=True)
+        for loop, size in zip(each.dim_positions, shape, strict=True)
+    ]
+    if all(loop is None or size == sizes[loop] for loop, size in pairs):
+        site.note(key, (sizes, maps))  # it keeps the maps alive, so that their identity is theirs
+    return sizes
+
+
+def _structured(site: Site) -> list[Known]:
+    if any(value.type.hides_sizes for value in site.operands):
+        raise NoFormulaError("the sizes of an operand are not read")
+    shapes = [() if v.type.template is None else site.type(v).shape for v in site.operands]
+    maps = structured_maps(native(site), shapes)
+    sizes = _loop_sizes(site, maps, tuple(shapes))
     site.sweep(maps, shapes, sizes)
-    state_structured(site, maps, sizes)
+    site.for_cost(lambda: state_structured(site, maps, sizes))
     outputs = site.operands[len(site.operands) - len(site.results) :]
     if site.op == "linalg.fill" and outputs:
         return [_filled(site, outputs[0])]
-    if outputs and site.operation.regions and all(size == 1 for size in sizes):
+    if outputs and all(size == 1 for size in sizes) and site.operation.regions:
         is_known = any(_element(each) is not None for each in site.known(site.operands))
         if is_known or any(value.type.holds_integers for value in outputs):
             return _once(site, sizes, outputs)
-    if has_notable_body(site):
+
+    def body(inner: Site, _: Shape) -> None:
         # The body sees a scalar operand itself, and some element of any other.
         scalars = zip(site.operands, site.known(site.operands), strict=True)
         arguments = [known if value.type.bits else None for value, known in scalars]
-        site.over(sizes, lambda inner, _: inner.run(site.operation.regions[0][0], arguments))
+        inner.run(site.operation.regions[0][0], arguments)
+
+    run_body(site, sizes, body)
     return [Shaped(site.type(value)) for value in outputs]
 
 
@@ -78,7 +104,7 @@ def _element(known: Known) -> Element:
 def _filled(site: Site, output: Value) -> Known:
     result, value = site.type(output), _element(site.known(site.operands)[0])
     is_kept = value is not None and result.element == site.operands[0].type.text
-    return Shaped(result, generated(result.shape, lambda _: value) if is_kept else None)
+    return Shaped(result, tensors.filled(site, result.shape, value) if is_kept else None)
 
 
 def _once(site: Site, sizes: Shape, outputs: Sequence[Value]) -> list[Known]:
@@ -100,7 +126,7 @@ def _once(site: Site, sizes: Shape, outputs: Sequence[Value]) -> list[Known]:
     site.over(sizes, run)
     types = [site.type(value) for value in outputs]
     return [
-        Shaped(t, [e] if product(t.shape) == 1 else None)
+        Shaped(t, table([e]) if product(t.shape) == 1 else None)
         for t, e in zip(types, yielded, strict=True)
     ]
 
@@ -126,15 +152,28 @@ def _unpack(site: Site) -> Known:
     return Shaped(result)
 
 
+def _inputs(op: Op) -> Sequence[Value]:
+    count = len(op.operands)
+    default = count // 2 if op.name == "linalg.reduce" else count - 1
+    return op.operands[: (op.attribute("operandSegmentSizes") or [default])[0]]
+
+
+def _outputs(op: Op) -> Sequence[Value]:
+    return op.operands[len(_inputs(op)) :]
+
+
+_MOVES = Effects(reads=0, writes=1, is_whole=True)
 _PACKING = "inner_dims_pos outer_dims_perm static_inner_tiles"
 # The first line is what the maps are made from, and the second bears only on the elements.
 _STRUCTURED = """indexing_maps strides dilations dimensions permutation
     iterator_types cast kind fun doc library_call"""
 
-RULES = {
-    "linalg.index": Entry(lambda site: site.box_index(site.attribute("dim")), "dim"),
-    "linalg.pack": Entry(_pack, _PACKING),
-    "linalg.unpack": Entry(_unpack, _PACKING),
-    "linalg.softmax": Entry(copy_into, "dimension"),
-    "linalg.*": Entry(_structured, _STRUCTURED),
-}
+RULES = pure(
+    {
+        "linalg.index": Entry(lambda site: site.box_index(site.attribute("dim")), "dim"),
+        "linalg.pack": Entry(_pack, _PACKING, _MOVES),
+        "linalg.unpack": Entry(_unpack, _PACKING, _MOVES),
+        "linalg.softmax": Entry(copy_into, "dimension", _MOVES),
+        "linalg.*": Entry(_structured, _STRUCTURED, Effects(reads=_inputs, writes=_outputs)),
+    }
+)

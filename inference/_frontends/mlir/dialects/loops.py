@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import cast
 
 from affine import AffineMap, Expr, as_expr, maximum, minimum
-from inference._analysis.integers import as_signed, as_unsigned, counter_fits
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import INDEX_BITS, Value
-from inference._analysis.site import NoFormulaError, Range, Site
-from inference._frontends.mlir.decoding import Entry, applied, mixed, segments
+from inference._frontends.mlir.decoding import (
+    Entry,
+    applied,
+    mixed,
+    pure,
+    segments,
+)
+from inference._frontends.mlir.reading.bindings import MlirValue
+from inference._interpreter.site import Range, Site
+from inference._ir.effects import (
+    Effects,
+    Gives,
+    Repetition,
+)
+from inference._ir.operations import INDEX_BITS, Op, Value
 from inference._types.types import Shape
+from inference._values.evaluator import NoFormulaError
+from inference._values.integers import as_signed, as_unsigned, counter_fits
+from inference._values.known import Known, Shaped
 
 
 def _run_loop(
@@ -35,7 +49,8 @@ def _run_loop(
         yielded = inner.run(block, [*values, *carried])
         return yielded if yields_carried else carried
 
-    return site.loop([counter.name for counter in counters], ranges, body, site.known(inits))
+    known = [each if yields_carried else _without_contents(each) for each in site.known(inits)]
+    return site.loop([counter.name for counter in counters], ranges, body, known)
 
 
 def _scf_for(site: Site) -> list[Known]:
@@ -103,14 +118,52 @@ def _while(site: Site) -> list[Known]:
     )
 
 
-RULES = {
-    "scf.for": Entry(_scf_for, "unsignedCmp"),
-    "scf.forall": Entry(_forall, "staticLowerBound staticUpperBound staticStep mapping"),
-    "scf.parallel": Entry(_scf_parallel, "unsignedCmp"),
-    "scf.while": Entry(_while),
-    "affine.for": Entry(_affine_for, "lowerBoundMap upperBoundMap step"),
-    "affine.parallel": Entry(
-        _affine_parallel,
-        "lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
-    ),
-}
+def _origin(value: Value) -> Value:
+    """The value itself, or what inner loops hand through unchanged to give it."""
+    while (definition := cast(MlirValue, value).definition) is not None:
+        op, at = definition
+        if op.name not in ("affine.for", "scf.for") or not _is_kept(op, at):
+            break
+        value = op.operands[at - len(op.results)]
+    return value
+
+
+def _is_kept(op: Op, at: int) -> bool:
+    """Whether each iteration hands on just what it got as this carried value."""
+    block, init = op.regions[0][0], op.operands[at - len(op.results)]
+    return _origin(block.passes[at]) in (block.arguments[at + 1], _origin(init))
+
+
+def _carrying(op: Op) -> Repetition:
+    arguments = op.regions[0][0].arguments[1:]
+    return Repetition([each for at, each in enumerate(arguments) if not _is_kept(op, at)])
+
+
+def _sharing(op: Op) -> Repetition:
+    arguments = op.regions[0][0].arguments
+    return Repetition(shared=arguments[len(arguments) - len(op.results) :])
+
+
+def _repeating(repeats: Callable[[Op], Repetition]) -> Effects:
+    return Effects(gives=Gives.PASSED, repeats=repeats)
+
+
+_FOR, _FORALL = _repeating(_carrying), _repeating(_sharing)
+_PARALLEL = _repeating(lambda _: Repetition())
+
+RULES = pure(
+    {
+        "scf.for": Entry(_scf_for, "unsignedCmp", _FOR),
+        "scf.forall": Entry(
+            _forall, "staticLowerBound staticUpperBound staticStep mapping", _FORALL
+        ),
+        "scf.parallel": Entry(_scf_parallel, "unsignedCmp", _PARALLEL),
+        "scf.while": Entry(_while, "", _repeating(lambda _: Repetition(is_sequential=True))),
+        "affine.for": Entry(_affine_for, "lowerBoundMap upperBoundMap step", _FOR),
+        "affine.parallel": Entry(
+            _affine_parallel,
+            "lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
+            _PARALLEL,
+        ),
+    }
+)

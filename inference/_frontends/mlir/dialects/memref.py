@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
+from typing import cast
 
 from affine import as_expr
-from inference._analysis.elements import load, store_in_place
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import MAX_TRACKED_ELEMENTS, Value
-from inference._analysis.site import NoFormulaError, Site
 from inference._frontends.mlir.decoding import (
     ACCESS_HINTS,
     SLICE,
@@ -16,30 +13,31 @@ from inference._frontends.mlir.decoding import (
     copy_into,
     native,
     needing_nothing,
+    qualified,
     same_as,
     segments,
     with_dynamic_sizes,
 )
+from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._frontends.mlir.slicing import slice_of
-from inference._rules.bounds import byte_claim, strided_claim
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    ALLOCATES,
+    MEASURES,
+    Effects,
+    Gives,
+    loads,
+    stores,
+)
+from inference._ir.operations import MAX_TRACKED_ELEMENTS, Op, blocks_of
+from inference._rules.bounds import byte_claim
 from inference._rules.shapes import require_layout, require_sizes
 from inference._rules.views import transposed_type
-from inference._types.formulas import ZERO
 from inference._types.types import MemRefType, TensorType, like, product, strided_parts
+from inference._values.contents import table
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
-# Each use is an operation and the place of the buffer among its operands.
-_READS = frozenset(
-    {(name, 0) for name in ("memref.load", "affine.load", "memref.dim", "memref.dealloc")}
-    | {("memref.reshape", 1)}
-)
-_WRITES = frozenset({("memref.store", 1), ("affine.store", 1)})
-_ALLOCATIONS = frozenset(f"memref.{name}" for name in "alloc alloca get_global realloc".split())
-# The offset of these results counts from the same element as that of their first operand.
-_SAME_BASE = frozenset(
-    f"memref.{name}"
-    for name in """assume_alignment cast collapse_shape expand_shape extract_strided_metadata
-    memory_space_cast reinterpret_cast reshape subview transpose""".split()
-)
 _WHOLE_BYTES = re.compile(r"(?:[su]?i|b?f)(8|16|32|64|128)")
 
 
@@ -59,12 +57,27 @@ def _alloc(site: Site) -> Known:
         return Shaped(result)
     if isinstance(declared, MemRefType) and declared.memory_space:
         return Shaped(result)  # other threads may write to it
-    # Elements are tracked only if every write is a plain store that runs once, in program order.
-    is_tracked = all(
-        (name, place) in _READS or ((name, place) in _WRITES and in_same_block)
-        for name, place, in_same_block in value.uses()
-    )
-    return Shaped(result, [None] * count if is_tracked else None)
+    return Shaped(result, table([None] * count) if _is_private(site) else None)
+
+
+def _is_private(site: Site) -> bool:
+    """Whether the buffer has no view, and only stores of one element that run once, in order."""
+    op = native(site)
+    assert op.parent is not None
+    buffer = op.results[0]
+    block = next(block for block in blocks_of(op.parent) if op in block.ops)
+    for user in op.parent.users.get(buffer, ()):
+        effects = site.effects_of(user)
+        if buffer in effects.written_by(user):
+            is_plain = effects.element_of is not None and not effects.is_atomic
+            if not (is_plain and user in block.ops and user.operands.count(buffer) == 1):
+                return False
+        elif buffer not in (*effects.read_by(user), *effects.freed_by(user)):
+            if effects is not MEASURES:
+                return False
+        if effects.gives.is_view and user.operands[0] is buffer:
+            return False
+    return True
 
 
 def _get_global(site: Site) -> Known:
@@ -73,22 +86,22 @@ def _get_global(site: Site) -> Known:
     if definition is not None and definition.attribute("constant"):
         if site.results[0].type.holds_integers and declared.element != "i1":
             numbers = definition.attribute("initial_value")
-    return Shaped(declared, list(map(as_expr, numbers)) if isinstance(numbers, tuple) else None)
+    return Shaped(declared, table(map(as_expr, numbers)) if isinstance(numbers, tuple) else None)
 
 
 def _load(site: Site) -> Known:
-    return load(site, site.operands[0], site.numbers(site.operands[1:]))
+    return site.load(site.operands[0], site.numbers(site.operands[1:]))
 
 
 def _store(site: Site) -> Known:
     value, target, *indices = site.operands
-    store_in_place(site, value, target, site.numbers(indices))
+    site.store(value, target, site.numbers(indices))
     return None
 
 
 def _atomic(site: Site) -> Known:
     target, *indices = site.operands[site.op == "memref.atomic_rmw" :]
-    site.access(target, site.numbers(indices), writes=True)
+    site.access(target, site.numbers(indices))
     site.run_blindly()
     return None
 
@@ -113,31 +126,17 @@ def _view(site: Site) -> Known:
     if width := _WHOLE_BYTES.fullmatch(result.element):
         start, used = site.number(shift), product(result.shape) * (int(width[1]) // 8)
         claim = byte_claim(site.type(buffer).shape[0], start, used)
-        site.access(buffer, [start], [used], writes=False, claims=[claim])
+        site.access(buffer, [start], [used], claims=[claim])
     else:
-        site.access_somewhere()
+        site.access_somewhere(buffer)
         site.not_followed(f"the number of bytes in an element of {result.element} is not known")
     return Shaped(result)
-
-
-def _allocation_under(site: Site) -> Value | None:
-    """The dense buffer that the first operand is a view of, if this function names it."""
-    value = native(site).operands[0]
-    while value.definition is not None and value.definition[0].name in _SAME_BASE:
-        value = value.definition[0].operands[0]
-    is_whole = value.definition is not None and value.definition[0].name in _ALLOCATIONS
-    return value if is_whole and getattr(value.type.template, "is_identity", False) else None
 
 
 def _reinterpret_cast(site: Site) -> Known:
     (offset,), sizes, strides = slice_of(site, segments(site)[1:])
     require_sizes(sizes, site)
-    if (buffer := _allocation_under(site)) is None:
-        site.not_followed("whether its result lies within the allocation is not known")
-    else:
-        whole = site.type(buffer).shape
-        claim = strided_claim(product(whole), offset, sizes, strides)
-        site.access(buffer, [ZERO] * len(whole), whole, writes=False, claims=[claim])
+    site.within_allocation(site.operands[0], offset, sizes, strides)
     return Shaped(like(site.declared(), sizes, strides, offset))
 
 
@@ -156,24 +155,38 @@ def _realloc(site: Site) -> Known:
     return Shaped(with_dynamic_sizes(site, site.operands[1:]))
 
 
+def _global_name(op: Op) -> str:
+    return qualified(cast(MlirOp, op), op.attribute("name"))
+
+
+_SAME = Effects(gives=Gives.SAME)
+_RESTRIDES = Effects(gives=Gives.RESTRIDED)
+
 RULES = {
-    "memref.alloc": Entry(_alloc, "alignment"),
-    "memref.alloca": Entry(_alloc, "alignment"),
-    "memref.realloc": Entry(_realloc, "alignment"),
-    "memref.view": Entry(_view),
-    "memref.get_global": Entry(_get_global, "name"),
-    "memref.load": Entry(_load, ACCESS_HINTS),
-    "memref.store": Entry(_store, ACCESS_HINTS),
-    "memref.atomic_rmw": Entry(_atomic, "kind"),
-    "memref.generic_atomic_rmw": Entry(_atomic),
-    "memref.copy": Entry(copy_into),
-    "memref.cast": Entry(_cast),
-    "memref.memory_space_cast": Entry(same_as(0)),
-    "memref.assume_alignment": Entry(same_as(0), "alignment"),
-    "memref.distinct_objects": Entry(lambda site: [Shaped(site.type(v)) for v in site.operands]),
-    "memref.reinterpret_cast": Entry(_reinterpret_cast, SLICE),
-    "memref.extract_strided_metadata": Entry(_metadata),
-    "memref.transpose": Entry(_transpose, "permutation"),
-    **needing_nothing("memref.dealloc memref.extract_aligned_pointer_as_index"),
-    **needing_nothing("memref.prefetch", "isDataCache isWrite localityHint"),
+    "memref.alloc": Entry(_alloc, "alignment", ALLOCATES),
+    "memref.alloca": Entry(_alloc, "alignment", ALLOCATES),
+    "memref.realloc": Entry(_realloc, "alignment", Effects(frees=0, gives=Gives.NEW)),
+    "memref.view": Entry(_view, "", Effects(gives=Gives.RETYPED)),
+    "memref.get_global": Entry(
+        _get_global, "name", Effects(gives=Gives.GLOBAL, symbol=_global_name)
+    ),
+    "memref.load": Entry(_load, ACCESS_HINTS, loads(0)),
+    "memref.store": Entry(_store, ACCESS_HINTS, stores(1)),
+    "memref.atomic_rmw": Entry(_atomic, "kind", stores(1, is_atomic=True)),
+    "memref.generic_atomic_rmw": Entry(_atomic, "", stores(0, is_atomic=True)),
+    "memref.copy": Entry(copy_into, "", Effects(reads=0, writes=1, is_whole=True)),
+    "memref.cast": Entry(_cast, "", _SAME),
+    "memref.memory_space_cast": Entry(same_as(0), "", _SAME),
+    "memref.assume_alignment": Entry(same_as(0), "alignment", _SAME),
+    "memref.distinct_objects": Entry(
+        lambda site: [Shaped(site.type(v)) for v in site.operands],
+        "",
+        Effects(gives=Gives.DISTINCT),
+    ),
+    "memref.reinterpret_cast": Entry(_reinterpret_cast, SLICE, _RESTRIDES),
+    "memref.extract_strided_metadata": Entry(_metadata, "", _RESTRIDES),
+    "memref.transpose": Entry(_transpose, "permutation", Effects(gives=Gives.RESHAPED)),
+    **needing_nothing("memref.dealloc", "", Effects(frees=0)),
+    **needing_nothing("memref.extract_aligned_pointer_as_index"),
+    **needing_nothing("memref.prefetch", "isDataCache isWrite localityHint", Effects(element_of=0)),
 }

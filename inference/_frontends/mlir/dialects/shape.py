@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from affine import FALSE, TRUE, Condition, Expr, all_of, as_expr, eq, maximum, minimum
-from inference._analysis import integers
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import NoFormulaError, Rule, Site
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.decoding import Entry, needing_nothing, pure
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     listed,
     listing,
@@ -17,10 +14,18 @@ from inference._frontends.mlir.contents import (
     size_at,
     sizes_in,
 )
-from inference._frontends.mlir.decoding import Entry, needing_nothing
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import (
+    ASSERTS,
+    PASSES_ON,
+)
+from inference._ir.operations import Value
 from inference._rules.broadcast import are_broadcastable, broadcast_shape
 from inference._rules.needs import check_count
 from inference._types.types import Shape, product
+from inference._values import integers, scalars
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 
 def _held(site: Site, values: Sequence[Value] | None = None) -> list[Shape]:
@@ -33,6 +38,12 @@ def _is_size(site: Site) -> bool:
 
 def _on_sizes(function: integers.Binary) -> Rule:
     return lambda site: function(site, *site.numbers(site.operands))
+
+
+def _divide(site: Site) -> Known:
+    size, divisor = site.numbers(site.operands)
+    scalars.require_divisor(site, divisor)
+    return integers.floor_quotient(site, size, divisor)
 
 
 def _extreme(pick: Callable[[Expr, Expr], Expr]) -> Rule:
@@ -99,45 +110,54 @@ def _same(site: Site) -> Known:
     return listing(sizes_in(site, site.operands[0])) if isinstance(known, Shaped) else known
 
 
-RULES = {
-    f"shape.{name}": entry
-    for names, entry in {
-        "shape_of": Entry(lambda site: listing(*shapes_of(site))),
-        "const_shape": Entry(lambda site: listing(listed(site, "shape")), "shape"),
-        "const_size": Entry(lambda site: as_expr(site.attribute("value")), "value"),
-        "from_extents": Entry(lambda site: listing(site.numbers(site.operands))),
-        "from_extent_tensor to_extent_tensor value_as_shape index_to_size size_to_index": Entry(
-            _same
-        ),
-        "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape)),
-        "get_extent": Entry(lambda site: size_at(site, sizes_in(site, site.operands[0]))),
-        "rank": Entry(lambda site: as_expr(len(*_held(site)))),
-        "num_elements": Entry(lambda site: product(*_held(site))),
-        "add": Entry(_on_sizes(integers.add)),
-        "mul": Entry(_on_sizes(integers.multiply)),
-        "div": Entry(_on_sizes(integers.floor_quotient)),
-        "max": Entry(_extreme(maximum)),
-        "min": Entry(_extreme(minimum)),
-        "broadcast": Entry(
-            lambda site: listing(broadcast_shape(_held(site) or [()], site)), "error"
-        ),
-        "concat": Entry(lambda site: listing([e for shape in _held(site) for e in shape])),
-        "split_at": Entry(_split),
-        "meet any": Entry(_meet, "error"),
-        "shape_eq": Entry(_are_equal),
-        "is_broadcastable": Entry(_are_broadcastable),
-        "cstr_eq": Entry(_constraint(_are_equal, "the shapes must be equal")),
-        "cstr_broadcastable": Entry(
-            _constraint(_are_broadcastable, "the sizes of each dim must be equal unless one is 1")
-        ),
-        "cstr_require": Entry(
-            _constraint(lambda site: site.flag(site.operands[0]), "it requires so"), "msg"
-        ),
-        "const_witness": Entry(
-            lambda site: TRUE if site.attribute("passing") else FALSE, "passing"
-        ),
-        "assuming_all": Entry(_witnesses),
-        "assuming": Entry(_assuming),
-    }.items()
-    for name in names.split()
-} | needing_nothing("shape.assuming_yield")
+RULES = pure(
+    {
+        f"shape.{name}": entry
+        for names, entry in {
+            "shape_of": Entry(lambda site: listing(*shapes_of(site))),
+            "const_shape": Entry(lambda site: listing(listed(site, "shape")), "shape"),
+            "const_size": Entry(lambda site: as_expr(site.attribute("value")), "value"),
+            "from_extents": Entry(lambda site: listing(site.numbers(site.operands))),
+            "from_extent_tensor to_extent_tensor value_as_shape index_to_size size_to_index": Entry(
+                _same
+            ),
+            "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape)),
+            "get_extent": Entry(lambda site: size_at(site, sizes_in(site, site.operands[0]))),
+            "rank": Entry(lambda site: as_expr(len(*_held(site)))),
+            "num_elements": Entry(lambda site: product(*_held(site))),
+            "add": Entry(_on_sizes(integers.add)),
+            "mul": Entry(_on_sizes(integers.multiply)),
+            "div": Entry(_divide),
+            "max": Entry(_extreme(maximum)),
+            "min": Entry(_extreme(minimum)),
+            "broadcast": Entry(
+                lambda site: listing(broadcast_shape(_held(site) or [()], site)), "error"
+            ),
+            "concat": Entry(lambda site: listing([e for shape in _held(site) for e in shape])),
+            "split_at": Entry(_split),
+            "meet any": Entry(_meet, "error"),
+            "shape_eq": Entry(_are_equal),
+            "is_broadcastable": Entry(_are_broadcastable),
+            "cstr_eq": Entry(_constraint(_are_equal, "the shapes must be equal"), "", ASSERTS),
+            "cstr_broadcastable": Entry(
+                _constraint(
+                    _are_broadcastable, "the sizes of each dim must be equal unless one is 1"
+                ),
+                "",
+                ASSERTS,
+            ),
+            "cstr_require": Entry(
+                _constraint(lambda site: site.flag(site.operands[0]), "it requires so"),
+                "msg",
+                ASSERTS,
+            ),
+            "const_witness": Entry(
+                lambda site: TRUE if site.attribute("passing") else FALSE, "passing"
+            ),
+            "assuming_all": Entry(_witnesses),
+            "assuming": Entry(_assuming, "", PASSES_ON),
+        }.items()
+        for name in names.split()
+    }
+    | needing_nothing("shape.assuming_yield")
+)

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr, as_expr
-from inference._analysis.elements import sliced
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import Goal, Site
-from inference._frontends.mlir.contents import reshaped_to, size_at
 from inference._frontends.mlir.decoding import SLICE, Entry, mixed, segments
+from inference._frontends.mlir.shape_tensors import reshaped_to, size_at
 from inference._frontends.mlir.slicing import kept_dims, window
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    MEASURES,
+    Effects,
+    Gives,
+)
 from inference._rules.reshape import collapsed_type, expanded_type
 from inference._rules.shapes import require_same_shape, require_sizes
 from inference._rules.views import sliced_type
 from inference._types.types import MemRefType, like
+from inference._values import tensors
+from inference._values.known import Known, Shaped
 
 
 def _rank(site: Site) -> Known:
@@ -24,7 +29,7 @@ def _rank(site: Site) -> Known:
 def _collapse(site: Site) -> Known:
     source = site.shaped(site.operands[0])
     result = collapsed_type(source.type, site.attribute("reassociation"), site)
-    return Shaped(result, source.elements, source.is_input)
+    return Shaped(result, tensors.reshaped(site, source, result.shape))
 
 
 def _expand(site: Site) -> Known:
@@ -35,7 +40,7 @@ def _expand(site: Site) -> Known:
     if site.attribute("static_output_shape") is not None:
         wanted = mixed(site, "static_output_shape", site.operands[1:])
     result = expanded_type(source.type, site.attribute("reassociation"), wanted, site)
-    return Shaped(result, source.elements, source.is_input)
+    return Shaped(result, tensors.reshaped(site, source, result.shape))
 
 
 def _reshape(site: Site) -> Known:
@@ -44,20 +49,21 @@ def _reshape(site: Site) -> Known:
     given = [size if isinstance(size, Expr) else None for size in elements]
     (source,) = site.known(site.operands[:1])
     shape = source.type.shape if isinstance(source, Shaped) else None
-    return Shaped(like(declared, reshaped_to(site, shape, given, sizes.is_input)))
+    return Shaped(like(declared, reshaped_to(site, shape, given, sizes.is_data)))
 
 
 def _slice(site: Site) -> Known:
     (source,), *dynamic = segments(site)
-    offsets, sizes, steps = window(site, source, dynamic, writes=False)
-    if site.goal is Goal.BOUNDS:
-        require_sizes(sizes, site)
+    offsets, sizes, steps = window(site, source, dynamic)
+    require_sizes(sizes, site)
     shaped, declared = site.shaped(source), site.declared()
     whole = sliced_type(shaped.type, offsets, sizes, steps, range(len(sizes)), site.op)
-    choices, elements = kept_dims(site, declared), sliced(shaped, offsets, sizes, steps)
-    shape = [sizes[dims[0]] for dims in choices]
+    choices = kept_dims(site, declared)
+    shape = tuple(sizes[dims[0]] for dims in choices)
+    part = Shaped(whole, tensors.sliced(site, shaped, offsets, sizes, steps))
+    contents = part.contents if shape == sizes else tensors.reshaped(site, part, shape)
     if not isinstance(whole, MemRefType) or whole.strides is None:
-        return Shaped(like(whole, shape), elements, shaped.is_input)
+        return Shaped(like(whole, shape), contents)
     stated = getattr(declared, "strides", None) or [None] * len(shape)
     strides = []
     for dims, slot in zip(choices, stated, strict=True):
@@ -65,30 +71,32 @@ def _slice(site: Site) -> Known:
         options = {whole.strides[dim] for dim in dims}
         is_static = slot is not None and slot.constant is not None
         strides.append(options.pop() if len(options) == 1 else slot if is_static else site.fresh())
-    return Shaped(like(whole, shape, strides, whole.offset), elements, shaped.is_input)
+    return Shaped(like(whole, shape, strides, whole.offset), contents)
 
 
 def _insert_slice(site: Site) -> Known:
     (source,), (target,), *dynamic = segments(site)
-    sizes = window(site, target, dynamic, writes=True)[1]
+    sizes = window(site, target, dynamic)[1]
     choices = kept_dims(site, source.type.template or site.type(source))
     require_same_shape(tuple(sizes[dims[0]] for dims in choices), site.type(source).shape, site)
     return Shaped(site.type(target))
 
 
 _COMMON = {
-    "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape)),
-    "rank": Entry(_rank),
-    "collapse_shape": Entry(_collapse, "reassociation"),
-    "expand_shape": Entry(_expand, "reassociation static_output_shape"),
-    "reshape": Entry(_reshape),
+    "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape), "", MEASURES),
+    "rank": Entry(_rank, "", MEASURES),
+    "collapse_shape": Entry(_collapse, "reassociation", Effects(gives=Gives.RESHAPED)),
+    "expand_shape": Entry(
+        _expand, "reassociation static_output_shape", Effects(gives=Gives.RESHAPED)
+    ),
+    "reshape": Entry(_reshape, "", Effects(reads=1, is_whole=True, gives=Gives.RESHAPED)),
 }
 
 RULES = {
     **{f"tensor.{name}": entry for name, entry in _COMMON.items()},
     **{f"memref.{name}": entry for name, entry in _COMMON.items()},
-    "tensor.extract_slice": Entry(_slice, SLICE),
-    "memref.subview": Entry(_slice, SLICE),
-    "tensor.insert_slice": Entry(_insert_slice, SLICE),
-    "tensor.parallel_insert_slice": Entry(_insert_slice, SLICE),
+    "tensor.extract_slice": Entry(_slice, SLICE, Effects(reads=0)),
+    "memref.subview": Entry(_slice, SLICE, Effects(gives=Gives.WINDOW)),
+    "tensor.insert_slice": Entry(_insert_slice, SLICE, Effects(reads=0, writes=1)),
+    "tensor.parallel_insert_slice": Entry(_insert_slice, SLICE, Effects(reads=0, writes=1)),
 }

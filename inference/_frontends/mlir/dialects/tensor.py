@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from affine import Condition, Expr, any_of
-from inference._analysis.elements import (
-    concatenated,
-    constants,
-    element_at,
-    generated,
-    load,
-    stored,
-)
-from inference._analysis.known import Element, Known, Real, Shaped
-from inference._analysis.records import Value
-from inference._analysis.site import Site
+from affine import any_of
+from inference._frontends.mlir.arithmetic import as_element
 from inference._frontends.mlir.decoding import (
     Entry,
     copy_into,
-    has_notable_body,
+    group,
     mixed,
     needing_nothing,
+    pure,
+    run_body,
     same_as,
     segments,
     with_dynamic_sizes,
+)
+from inference._interpreter.site import Site
+from inference._ir.effects import (
+    Effects,
+    Gives,
+    loads,
+    stores,
 )
 from inference._rules.gathers import gathered_shape
 from inference._rules.shapes import (
@@ -33,12 +30,11 @@ from inference._rules.shapes import (
     require_same_shape,
 )
 from inference._types.types import Shape, TensorType, like
+from inference._values import tensors
+from inference._values.contents import table
+from inference._values.known import Known, Shaped
 
 _INDICES_ARE_DATA = "its coordinates, which are data, must lie within their dims"
-
-
-def _elements(site: Site, values: Sequence[Value]) -> list[Element]:
-    return [k if isinstance(k, Expr | Condition | Real) else None for k in site.known(values)]
 
 
 def _empty(site: Site) -> Known:
@@ -47,34 +43,30 @@ def _empty(site: Site) -> Known:
 
 def _splat(site: Site) -> Known:
     result = with_dynamic_sizes(site, site.operands[1:])
-    return Shaped(result, generated(result.shape, lambda _: _elements(site, site.operands[:1])[0]))
+    return Shaped(
+        result, tensors.filled(site, result.shape, as_element(*site.known(site.operands[:1])))
+    )
 
 
 def _generate(site: Site) -> Known:
     result = with_dynamic_sizes(site, site.operands)
-    if has_notable_body(site):
-        site.over(result.shape, lambda inner, index: inner.run(site.operation.regions[0][0], index))
+    run_body(
+        site, result.shape, lambda inner, index: inner.run(site.operation.regions[0][0], index)
+    )
     return Shaped(result)
 
 
 def _from_elements(site: Site) -> Known:
-    return Shaped(site.declared(), _elements(site, site.operands))
+    return Shaped(site.declared(), table(map(as_element, site.known(site.operands))))
 
 
 def _extract(site: Site) -> Known:
-    source, indices = site.operands[0], site.numbers(site.operands[1:])
-    number, place = load(site, source, indices), constants(indices)
-    return number if place is None else element_at(site.shaped(source), place)
+    return site.load(site.operands[0], site.numbers(site.operands[1:]))
 
 
 def _insert(site: Site) -> Known:
     value, target, *indices = site.operands
-    result, numbers = site.type(target), site.numbers(indices)
-    after, place = stored(site, value, target, numbers), constants(numbers)
-    if after is None and place is not None and target.type.holds_integers:
-        (element,) = _elements(site, [value])
-        after = generated(result.shape, lambda index: element if index == place else None)
-    return Shaped(result, after)
+    return site.store(value, target, site.numbers(indices))
 
 
 def _pad(site: Site) -> Known:
@@ -88,22 +80,21 @@ def _pad(site: Site) -> Known:
         outside = any_of((i < start) | (i >= start + size) for i, start, size in parts)
         inner.branch([(outside, lambda there: there.run(site.operation.regions[0][0], index))])
 
-    if has_notable_body(site):
-        site.over(shape, fill)
+    run_body(site, shape, fill)
     return Shaped(like(site.declared(), shape))
 
 
 def _concat(site: Site) -> Known:
     inputs, dim = [site.shaped(value) for value in site.operands], site.attribute("dim")
     shape = concatenated_shape([each.type.shape for each in inputs], dim, site)
-    return Shaped(like(site.declared(), shape), concatenated(inputs, dim, shape))
+    return Shaped(like(site.declared(), shape), tensors.concatenated(site, inputs, dim, shape))
 
 
 def _gather(site: Site) -> Known:
     source, indices = (site.type(value).shape for value in site.operands)
     rank = len(site.declared().shape)
     shape = gathered_shape(source, indices, site.attribute("gather_dims"), rank, site)
-    site.access_somewhere()
+    site.access_somewhere(site.operands[0])
     site.not_followed(_INDICES_ARE_DATA)
     return Shaped(like(site.declared(), shape))
 
@@ -113,7 +104,7 @@ def _scatter(site: Site) -> Known:
     dims, rank = site.attribute("scatter_dims"), len(source.shape)
     wanted = gathered_shape(target.shape, indices.shape, dims, rank, site)
     require_same_shape(wanted, source.shape, site)
-    site.access_somewhere()
+    site.access_somewhere(site.operands[1])
     site.not_followed(_INDICES_ARE_DATA)
     return Shaped(target)
 
@@ -129,23 +120,32 @@ def _sizes_only(site: Site) -> Known:
     return Shaped(TensorType(source.shape, source.element))
 
 
-RULES = {
-    "tensor.empty": Entry(_empty),
-    "tensor.splat": Entry(_splat),
-    "tensor.generate": Entry(_generate),
-    "tensor.from_elements": Entry(_from_elements),
-    "tensor.extract": Entry(_extract),
-    "tensor.insert": Entry(_insert),
-    "tensor.pad": Entry(_pad, "static_low static_high nofold"),
-    "tensor.concat": Entry(_concat, "dim"),
-    "tensor.gather": Entry(_gather, "gather_dims unique"),
-    "tensor.scatter": Entry(_scatter, "scatter_dims unique"),
-    "tensor.cast": Entry(lambda site: site.shaped(site.operands[0])),
-    "tensor.bitcast": Entry(same_as(0)),
-    "bufferization.alloc_tensor": Entry(_alloc_tensor, "memory_space"),
-    "bufferization.to_tensor": Entry(_sizes_only, "restrict writable"),
-    "bufferization.to_buffer": Entry(_sizes_only, "read_only"),
-    "bufferization.clone": Entry(_sizes_only),
-    "bufferization.materialize_in_destination": Entry(copy_into, "restrict writable"),
-    **needing_nothing("bufferization.dealloc bufferization.dealloc_tensor"),
-}
+RULES = pure(
+    {
+        "tensor.empty": Entry(_empty),
+        "tensor.splat": Entry(_splat),
+        "tensor.generate": Entry(_generate),
+        "tensor.from_elements": Entry(_from_elements),
+        "tensor.extract": Entry(_extract, "", loads(0)),
+        "tensor.insert": Entry(_insert, "", stores(1)),
+        "tensor.pad": Entry(_pad, "static_low static_high nofold"),
+        "tensor.concat": Entry(_concat, "dim"),
+        "tensor.gather": Entry(_gather, "gather_dims unique", Effects(reads=0)),
+        "tensor.scatter": Entry(_scatter, "scatter_dims unique", Effects(writes=1)),
+        "tensor.cast": Entry(lambda site: site.shaped(site.operands[0])),
+        "tensor.bitcast": Entry(same_as(0)),
+        "bufferization.alloc_tensor": Entry(_alloc_tensor, "memory_space"),
+        "bufferization.to_tensor": Entry(
+            _sizes_only, "restrict writable", Effects(reads=0, is_whole=True)
+        ),
+        "bufferization.to_buffer": Entry(_sizes_only, "read_only"),
+        "bufferization.clone": Entry(
+            _sizes_only, "", Effects(reads=0, is_whole=True, gives=Gives.NEW)
+        ),
+        "bufferization.materialize_in_destination": Entry(
+            copy_into, "restrict writable", Effects(writes=1, is_whole=True)
+        ),
+        **needing_nothing("bufferization.dealloc", "", Effects(frees=group(0))),
+        **needing_nothing("bufferization.dealloc_tensor"),
+    }
+)

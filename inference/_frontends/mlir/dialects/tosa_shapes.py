@@ -6,14 +6,15 @@ import operator
 from collections.abc import Callable
 
 from affine import Expr, as_expr, ceildiv, maximum, minimum
-from inference._analysis.known import Known
-from inference._analysis.site import NoFormulaError, Rule, Site
-from inference._frontends.mlir.contents import common_shape, listed, listing, sizes_in
+from inference._frontends.mlir.shape_tensors import common_shape, listed, listing, sizes_in
 from inference._frontends.mlir.tosa_operands import tosa_table
+from inference._interpreter.site import Rule, Site
 from inference._rules.axes import axis_of
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.slices import strict_slice
 from inference._types.formulas import ONE
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known
 
 _LARGEST_EXPONENT = 62
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from affine import Expr, as_expr, eq
-from inference._analysis import elements
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import NoFormulaError, Rule, Site
 from inference._frontends.mlir import arithmetic
-from inference._frontends.mlir.arithmetic import Function, computed
-from inference._frontends.mlir.carrying import flag_in, run_branches, run_while
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.arithmetic import Decoder, computed
+from inference._frontends.mlir.decoding import native, unverified
+from inference._frontends.mlir.graph_control import flag_in, run_branches, run_while
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     constant_elements,
     known_sizes,
@@ -21,13 +19,14 @@ from inference._frontends.mlir.contents import (
     sizes_in,
     tensor,
 )
-from inference._frontends.mlir.decoding import native, unverified
 from inference._frontends.mlir.tosa_operands import (
     access_by_indices,
     gathered_rows,
     given,
     tosa_table,
 )
+from inference._interpreter.site import Rule, Site
+from inference._ir.effects import OUTSIDE, Effects
 from inference._rules.axes import axis_of, reduced_shape
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import same_size
@@ -37,6 +36,9 @@ from inference._rules.shapes import concatenated_shape, padded_shape
 from inference._rules.slices import strict_slice
 from inference._types.formulas import ONE
 from inference._types.types import Shape, as_shape
+from inference._values import tensors
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _OPEN = -1  # in a list of sizes, one that is left to be found
 
@@ -47,7 +49,7 @@ def _constant(site: Site) -> Known:
     return Shaped(site.declared(), constant_elements(site, name) if is_plain else None)
 
 
-def _elementwise(count: int, function: Function | None = None) -> Rule:
+def _elementwise(count: int, function: Decoder | None = None) -> Rule:
     """Operands past the first `count` are zero points, shifts and tables."""
 
     def rule(site: Site) -> Known:
@@ -64,7 +66,7 @@ def _multiply(site: Site) -> list[Known] | Known:
         if len(site.operands) > 2
         else [site.attribute("shift") or 0]
     )
-    return _elementwise(2, arithmetic.multiply if shifts == [0] else None)(site)
+    return _elementwise(2, arithmetic.binary("multiply") if shifts == [0] else None)(site)
 
 
 def _cast(site: Site) -> list[Known] | Known:
@@ -102,7 +104,7 @@ def _concat(site: Site) -> Known:
     sources = [site.shaped(value) for value in site.operands]
     dim = axis_of(site.op, site.attribute("axis"), len(sources[0].type.shape))
     shape = concatenated_shape([each.type.shape for each in sources], dim, site)
-    return tensor(site, shape, elements.concatenated(sources, dim, shape))
+    return tensor(site, shape, tensors.concatenated(site, sources, dim, shape))
 
 
 def _stated(site: Site, amounts: Shape) -> Shape:
@@ -131,7 +133,7 @@ def _new_shape(site: Site, source: Shape, at: int) -> Shape:
 def _reshape(site: Site) -> Known:
     source = site.shaped(site.operands[0])
     shape = _new_shape(site, source.type.shape, 1)
-    return tensor(site, shape, elements.reshaped(source, shape))
+    return tensor(site, shape, tensors.reshaped(site, source, shape))
 
 
 def _slice(site: Site) -> Known:
@@ -146,7 +148,7 @@ def _slice(site: Site) -> Known:
     )
     for dim, (size, start, length) in enumerate(zip(whole, starts, shape, strict=True)):
         strict_slice(size, start, start + length, ONE, dim, site)
-    return tensor(site, shape, elements.sliced(source, starts, shape, (ONE,) * len(shape)))
+    return tensor(site, shape, tensors.sliced(site, source, starts, shape, (ONE,) * len(shape)))
 
 
 def _tile(site: Site) -> Known:
@@ -156,12 +158,12 @@ def _tile(site: Site) -> Known:
 
 
 def _transpose(site: Site) -> Known:
-    source, dims = site.shaped(site.operands[0]), elements.constants(given(site, "perms", 1))
+    source, dims = site.shaped(site.operands[0]), tensors.constants(given(site, "perms", 1))
     if dims is None:
         raise NoFormulaError("its permutation is no constant")
     order = permutation_of(site.op, "perms", dims, len(source.type.shape))
     return tensor(
-        site, [source.type.shape[dim] for dim in order], elements.transposed(source, order)
+        site, [source.type.shape[dim] for dim in order], tensors.transposed(site, source, order)
     )
 
 
@@ -210,27 +212,28 @@ def _write(site: Site) -> Known:
 
 
 def _custom(site: Site) -> Known:
+    site.call_outside(site.attribute("operator_name"))
     raise NoFormulaError(f"its operator `{site.attribute('operator_name')}` is not known")
 
 
-_BINARY: dict[str, Function | None] = {
-    "add": arithmetic.add,
-    "sub": arithmetic.subtract,
-    "intdiv int_div": arithmetic.divide,
-    "maximum": arithmetic.greatest,
-    "minimum": arithmetic.least,
-    "logical_and bitwise_and": arithmetic.both,
-    "logical_or bitwise_or": arithmetic.either,
-    "logical_xor bitwise_xor": arithmetic.differ,
-    "equal": arithmetic.compare("EQ"),
-    "greater": arithmetic.compare("GT"),
-    "greater_equal": arithmetic.compare("GE"),
+_BINARY: dict[str, Decoder | None] = {
+    "add": arithmetic.binary("add"),
+    "sub": arithmetic.binary("subtract"),
+    "intdiv int_div": arithmetic.binary("divide"),
+    "maximum": arithmetic.binary("max"),
+    "minimum": arithmetic.binary("min"),
+    "logical_and bitwise_and": arithmetic.binary("and"),
+    "logical_or bitwise_or": arithmetic.binary("or"),
+    "logical_xor bitwise_xor": arithmetic.binary("xor"),
+    "equal": arithmetic.compare("eq"),
+    "greater": arithmetic.compare("gt"),
+    "greater_equal": arithmetic.compare("ge"),
     "arithmetic_right_shift logical_left_shift logical_right_shift pow": None,
 }
-_UNARY: dict[str, Function | None] = {
-    "abs": arithmetic.absolute,
-    "logical_not bitwise_not": arithmetic.invert,
-    "identity": lambda _, x: x,
+_UNARY: dict[str, Decoder | None] = {
+    "abs": arithmetic.unary("abs"),
+    "logical_not bitwise_not": arithmetic.unary("not"),
+    "identity": lambda _: lambda _, x: x,
     "ceil clz cos erf exp floor log negate reciprocal rsqrt sigmoid sin table tanh": None,
 }
 _RESCALE = """scale32 rounding_mode per_channel input_unsigned output_unsigned
@@ -259,13 +262,13 @@ RULES = tosa_table(
         "slice": (_slice, "start size"),
         "tile": (_tile, "multiples"),
         "transpose": (_transpose, "perms"),
-        "gather row_gather": (_gather, ""),
-        "scatter": (_scatter, ""),
+        "gather row_gather": (_gather, "", Effects(reads=0)),
+        "scatter": (_scatter, "", Effects(writes=0)),
         "cond_if": (_if, ""),
         "while_loop": (run_while, ""),
-        "custom": (_custom, "operator_name domain_name implementation_attrs"),
-        "variable_read": (_read, "name"),
-        "variable_write": (unverified(_write), "name"),
+        "custom": (_custom, "operator_name domain_name implementation_attrs", OUTSIDE),
+        "variable_read": (_read, "name", OUTSIDE),
+        "variable_write": (unverified(_write), "name", OUTSIDE),
         "variable yield": (
             lambda _: None,
             "name sym_name sym_visibility type var_shape initial_value",

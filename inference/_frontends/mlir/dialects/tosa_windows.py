@@ -6,9 +6,7 @@ import re
 from collections.abc import Sequence
 
 from affine import Expr
-from inference._analysis.known import Known
-from inference._analysis.site import Goal, Site
-from inference._frontends.mlir.contents import (
+from inference._frontends.mlir.shape_tensors import (
     common_shape,
     contracted,
     listed,
@@ -17,6 +15,8 @@ from inference._frontends.mlir.contents import (
     tensor,
 )
 from inference._frontends.mlir.tosa_operands import gathered_rows, given, is_early, tosa_table
+from inference._interpreter.site import Site
+from inference._ir.effects import Effects
 from inference._rules.broadcast import require_stretches
 from inference._rules.contractions import Contraction, matrix_product, paired_product, same_size
 from inference._rules.needs import divides
@@ -25,6 +25,7 @@ from inference._rules.slices import equal_part
 from inference._rules.windows import Window, transposed_size, window_count
 from inference._types.formulas import ONE
 from inference._types.types import Shape
+from inference._values.known import Known
 
 
 def _swapped(shape: Shape) -> Shape:
@@ -36,7 +37,7 @@ def _matmul(site: Site) -> Known:
     left, right = shapes_of(site, site.operands[:2])
     if len(left) == len(right) == 3 and None in (left[0].constant, right[0].constant):
         batch = same_size(left[0], right[0], "batch sizes", site)
-        if site.goal is not Goal.REWRITE:  # whose result must be right in either version
+        if site.holds(left[0].eq(right[0])):  # if not, the result must be right in either version
             left, right = (batch, *left[1:]), (batch, *right[1:])
     return contracted(site, matrix_product(left, right, site))
 
@@ -226,6 +227,6 @@ RULES = tosa_table(
             "block_size",
         ),
         "reshape_block_scaled": (_scaled_reshape, "block_size"),
-        "row_gather_block_scaled": (_scaled_gather, "block_size"),
+        "row_gather_block_scaled": (_scaled_gather, "block_size", Effects(reads=0)),
     }
 )

@@ -1,20 +1,17 @@
-"""The one module that touches MLIR's Python bindings."""
+"""The operations and values of MLIR's Python bindings, as the pass sees them."""
 
 from __future__ import annotations
 
 import functools
-import importlib
-import io
 import re
-import sys
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from affine import AffineError, AffineMap, IntegerSet, symbol
-from inference._analysis.records import INDEX_BITS, MAX_TRACKED_ELEMENTS, Block, ValueType
 from inference._frontends.mlir.reading.editing import HIDDEN, LEGACY
+from inference._frontends.mlir.reading.parsing import ir_module, linalg_module, parse
+from inference._ir.operations import INDEX_BITS, MAX_TRACKED_ELEMENTS, Block, ValueType
 from inference._types.parser import read_type
 from inference._types.types import MemRefType, like
 
@@ -23,113 +20,22 @@ _INTEGER = re.compile(r"[su]?i(\d+)|index")
 _READABLE_ELEMENT = re.compile(r"[su]?i(1|8|16|32|64)|index")  # the bindings refuse other widths
 _UNLISTED_FLAGS = frozenset({"disjoint"})  # properties that the bindings give no attribute for
 _DISPATCH_TENSOR = re.compile(r"!iree_tensor_ext\.dispatch\.tensor<\w+:(tensor<.*>)>")
+VECTOR_DIMS = re.compile(r"^vector<((?:(?:\d+|\[\d+\])x)*)")
 _NAME = r"%[\w$.-]+"
 _RESULTS = re.compile(rf"{_NAME}(?:\s*:\s*\d+)?(?:\s*,\s*{_NAME}(?:\s*:\s*\d+)?)*\s*=\s*$")
-_SHARED, _SHARED_BYTES = threading.local(), 1 << 21
+_ONE_RESULT = re.compile(rf"\s*({_NAME}) = ")
 _LOOKBACK = 2000
 _SYMBOL = re.compile(r'@(?:([\w$.-]+)|"((?:[^"\\]|\\.)*)")')
-_LOCATION = re.compile(r'"-":(\d+):(\d+)')
-
-
-class MlirSyntaxError(Exception):
-    def __init__(self, message: str, line: int, column: int) -> None:
-        self.message, self.line, self.column = message, line, column
-
-
-@functools.cache
-def _ir() -> Any:
-    try:
-        return importlib.import_module("iree.compiler.ir")
-    except ImportError:
-        raise AffineError(
-            "reading MLIR needs the extra `mlir`: "
-            "in the project's folder, run pip install '.[mlir]'"
-        ) from None
-
-
-def load_lean() -> None:
-    """Loads the bindings without NumPy, which they can do without, and without a Python class per
-    operation. That halves their cost, but affects the whole process: it is for the command line."""
-    is_unloaded = "numpy" not in sys.modules
-    if is_unloaded:
-        sys.modules["numpy"] = None  # type: ignore[assignment]
-    try:
-        _ir()._globals.dialect_search_modules = []
-    finally:
-        if is_unloaded:
-            del sys.modules["numpy"]
-
-
-def _context(source: str | bytes) -> Any:
-    """Making one takes longer than reading a kernel, so small texts share one. It frees nothing,
-    and would rename a second resource of one name, so all else gets its own."""
-    is_small = isinstance(source, str) and len(source) < _SHARED_BYTES and "resource" not in source
-    if is_small and getattr(_SHARED, "room", 0) > len(source):
-        _SHARED.room -= len(source)
-        return _SHARED.context
-    context = _ir().Context()
-    context.enable_multithreading(False)
-    context.allow_unregistered_dialects = True
-    if is_small:
-        _SHARED.context, _SHARED.room = context, _SHARED_BYTES - len(source)
-    return context
-
-
-@functools.lru_cache
-def is_registered(name: str) -> bool:
-    return bool(_context(name).is_registered_operation(name))
-
-
-def _parse(source: str | bytes) -> Any:
-    ir = _ir()
-    try:
-        return ir.Module.parse(source, _context(source))
-    except ir.MLIRError as error:
-        first = next(iter(error.error_diagnostics), None)
-        place = _LOCATION.search(str(first.location)) if first else None
-        line, column = map(int, place.groups()) if place else (1, 1)
-        raise MlirSyntaxError(first.message if first else str(error), line, column) from None
-
-
-def printed(module: Any, is_whole: bool = False) -> str:
-    """The text of a module or operation from any build of the bindings. Unless it is to be whole,
-    it has no weights and no locations."""
-    lean = {"large_elements_limit": MAX_TRACKED_ELEMENTS, "large_resource_limit": 0}
-    text: str = module.operation.get_asm(**({"enable_debug_info": True} if is_whole else lean))
-    return text
-
-
-def parsed_beside(module: Any, text: str) -> Any:
-    """A module of the same build of the bindings, and in the same context, as the one given."""
-    context = module.operation.context
-    homes = (sys.modules[kind.__module__] for kind in type(context).__mro__)
-    return next(home for home in homes if hasattr(home, "Module")).Module.parse(text, context)
-
-
-def reprinted_types(text: str, types: Sequence[str]) -> list[str]:
-    """As the bindings print these types, which may use the aliases of the text."""
-    module = _parse(f'{text}\n"holder.of"() {{types = [{", ".join(types)}]}} : () -> ()')
-    holder = list(module.body.operations)[-1]
-    return [str(each) for each in holder.attributes["types"]]
-
-
-def own_bytecode() -> bytes:
-    """An empty module, as this build of MLIR writes it."""
-    stream = io.BytesIO()
-    _parse("").operation.write_bytecode(stream)
-    return stream.getvalue()
-
-
-def bytecode_as_text(data: bytes, is_whole: bool = False) -> str:
-    return printed(_parse(data), is_whole)
 
 
 def _value_type(text: str) -> ValueType:
     if integer := _INTEGER.fullmatch(text):
         return ValueType(text, bits=int(integer[1] or INDEX_BITS))
-    if vector := re.fullmatch(r"vector<((?:\d+x)*)[a-z!].*>", text):
-        return ValueType(text, lanes=tuple(map(int, vector[1].split("x")[:-1])))
+    if text.startswith("vector<"):
+        element = text[len(VECTOR_DIMS.findall(text)[0]) + len("vector<") : -1]
+        return ValueType(text, is_vector=True, holds_integers=bool(_INTEGER.fullmatch(element)))
     dispatched = _DISPATCH_TENSOR.fullmatch(text)
+    is_buffer = dispatched is not None or text.startswith("memref<")
     if not dispatched and not text.startswith(("tensor<", "memref<")):
         return ValueType(text, precision=_PRECISION.get(text, 0), hides_sizes="?" in text)
     try:
@@ -137,11 +43,19 @@ def _value_type(text: str) -> ValueType:
             dispatched[1] if dispatched else text, lambda place: symbol(f"_{place}")
         )
     except AffineError:
-        return ValueType(text, is_unranked=text.startswith("tensor<*"), hides_sizes=True)
+        return ValueType(
+            text, is_buffer=is_buffer, is_unranked=text.startswith("tensor<*"), hides_sizes=True
+        )
     if isinstance(template, MemRefType) and template.layout and template.strides is not None:
         template = like(template, template.shape, template.strides, template.offset)
-    holds_integers, wraps = bool(_INTEGER.fullmatch(template.element)), dispatched is not None
-    return ValueType(text, template=template, holds_integers=holds_integers, wraps_template=wraps)
+    holds_integers = bool(_INTEGER.fullmatch(template.element))
+    return ValueType(text, template=template, is_buffer=is_buffer, holds_integers=holds_integers)
+
+
+def _sha256(text: str) -> str:
+    import hashlib  # it loads OpenSSL, which few runs need
+
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class _Chunk:
@@ -149,7 +63,7 @@ class _Chunk:
 
     def __init__(self, text: str, first_line: int) -> None:
         self.text, self.lines_before = text, first_line - 1
-        self.module = _parse(text)
+        self.module = parse(text)
         self.hides_attributes = HIDDEN in text
         self.values: dict[Any, MlirValue] = {}
         self._types: dict[Any, ValueType] = {}
@@ -176,6 +90,15 @@ class _Chunk:
         at = starts[line - 1] + column - 1
         return data[at : at + 200].decode(errors="replace")
 
+    @functools.cached_property
+    def _resources(self) -> str:
+        return _sha256(self.text.partition("{-#")[2])
+
+    def digest(self, printed: str) -> str:
+        """Printed text only names a resource, so the file's resources are part of its digest."""
+        named = self._resources if "dense_resource" in printed else ""
+        return _sha256(printed + named)
+
     def type(self, raw: Any) -> ValueType:
         found = self._types.get(raw)
         if found is None:
@@ -194,7 +117,7 @@ class _Chunk:
         return self._attributes[raw]
 
     def _plain(self, raw: Any) -> Any:
-        ir = _ir()
+        ir = ir_module()
         if isinstance(
             raw, ir.BoolAttr | ir.IntegerAttr | ir.FloatAttr | ir.StringAttr | ir.FlatSymbolRefAttr
         ):
@@ -243,19 +166,16 @@ class MlirValue:
             found = re.match(_NAME, self._chunk.after(*_place(self._raw.location)))
             return found[0] if found else "%arg"
         op, at = self.definition
-        found = _RESULTS.search(self._chunk.before(op.line - self._chunk.lines_before, op.column))
+        before = self._chunk.before(op.line - self._chunk.lines_before, op.column)
+        if len(op.results) == 1 and (found := _ONE_RESULT.fullmatch(before)):
+            return found[1]
+        found = _RESULTS.search(before)
         names = [
             f"{name}#{k}" if count else name
             for name, count in re.findall(rf"({_NAME})(?:\s*:\s*(\d+))?", found[0] if found else "")
             for k in range(int(count or 1))
         ]
         return names[at] if len(names) == len(op.results) else "%_"
-
-    def uses(self) -> list[tuple[str, int, bool]]:
-        """Per use: the operation's name, the operand's place, and whether it is in this block."""
-        home = self._raw.owner.operation.block
-        uses = [(use.owner.operation, use.operand_number) for use in self._raw.uses]
-        return [(owner.name, place, owner.block == home) for owner, place in uses]
 
 
 def _place(location: Any) -> tuple[int, int]:
@@ -267,6 +187,7 @@ class Module:
     """The functions and globals of one symbol table."""
 
     symbols: dict[str, MlirOp]
+    home: MlirOp  # the operation that holds them
     root: MlirOp  # the whole piece of text that it is part of
 
 
@@ -276,25 +197,44 @@ class MlirOp:
     def __init__(self, chunk: _Chunk, view: Any, parent: MlirOp | None = None) -> None:
         self._chunk, self._raw, self.parent = chunk, view.operation, parent
         self.table: Module | None = None
+        self._regions: list[list[Block]] | None = None
         self.name: str = self._raw.name.removeprefix(LEGACY)
-        line, self.column = _place(self._raw.location)
-        self.line = chunk.lines_before + line
-        self.operands: list[MlirValue] = [chunk.value(raw) for raw in self._raw.operands]
-        self.results: list[MlirValue] = []
-        for at, raw in enumerate(self._raw.results):
-            result = chunk.value(raw)
+        self.operands: list[MlirValue] = [*map(chunk.value, self._raw.operands)]
+        self.results: list[MlirValue] = [*map(chunk.value, self._raw.results)]
+        for at, result in enumerate(self.results):
             result.definition = self, at
-            self.results.append(result)
 
     @functools.cached_property
+    def line(self) -> int:
+        return self._chunk.lines_before + _place(self._raw.location)[0]
+
+    @functools.cached_property
+    def column(self) -> int:
+        line, column = _place(self._raw.location)
+        if self.name == "stablehlo.reduce":  # its short form is placed just past its name
+            before = self._chunk.before(line, column)
+            if before.rstrip().endswith(self.name):
+                return column - len(before) + before.rindex(self.name)
+        return column
+
+    @property
     def regions(self) -> list[list[Block]]:
-        return [[self._block(block) for block in region.blocks] for region in self._raw.regions]
+        if self._regions is None:
+            self._regions = [[*map(self._block, each.blocks)] for each in self._raw.regions]
+        return self._regions
 
     def _block(self, raw: Any) -> Block:
         arguments = [self._chunk.value(argument) for argument in raw.arguments]
         ops = [MlirOp(self._chunk, view, self) for view in raw.operations]
         exits = not ops or not len(ops[-1]._raw.successors)
         return Block(arguments, ops, ops[-1].operands if ops else (), exits)
+
+    def successors(self) -> list[Block]:
+        """The blocks that a branch may go to."""
+        assert self.parent is not None
+        blocks = [block for region in self.parent.regions for block in region]
+        raw = [block for region in self.parent._raw.regions for block in region.blocks]
+        return [blocks[raw.index(each)] for each in self._raw.successors]
 
     def inner(self) -> list[MlirOp]:
         """The operations directly within its regions."""
@@ -306,6 +246,30 @@ class MlirOp:
             yield op
             yield from op.descendants()
 
+    @functools.cached_property
+    def users(self) -> dict[MlirValue, list[MlirOp]]:
+        """The operations within it that use each value, once for each use."""
+        found: dict[MlirValue, list[MlirOp]] = {}
+        for op in self.descendants():
+            for value in op.operands:
+                found.setdefault(value, []).append(op)
+        return found
+
+    def mlir_effects(self) -> list[tuple[str, MlirValue | None]] | None:
+        """What MLIR says that it allocates, frees, reads and writes; None if it does not say."""
+        ir = ir_module()
+        try:
+            stated = ir.MemoryEffectsOpInterface(self._raw, self._raw.context).get_effects()
+        except ValueError:
+            return None
+        kinds = [(getattr(ir.MemoryEffect, n), n) for n in ("Allocate", "Free", "Read", "Write")]
+        return [
+            (name, each.value and self._chunk.value(each.value))
+            for each in stated
+            for kind, name in kinds
+            if each.effect == kind
+        ]
+
     def lookup(self, name: str) -> MlirOp | None:
         """The symbol of this name in the nearest table."""
         if self.table is not None:
@@ -314,7 +278,7 @@ class MlirOp:
 
     def symbols_named(self) -> list[str]:
         """Each name after an `@` in its attributes, as often as it stands there."""
-        ir, attributes = _ir(), self._raw.attributes
+        ir, attributes = ir_module(), self._raw.attributes
         heavy = ir.DenseElementsAttr | ir.DenseResourceElementsAttr
         values = [attributes[name] for name in attributes]
         texts = [str(value) for value in values if not isinstance(value, heavy)]
@@ -350,10 +314,39 @@ class MlirOp:
             name = HIDDEN + name
         return self._chunk.attribute(attributes[name]) if name in attributes else None
 
-    def attribute_shape(self, name: str) -> tuple[int, ...]:
-        """Of a dense attribute, and else empty."""
+    def splat_value(self, name: str) -> int | None:
+        """The one integer that a dense attribute repeats, if it does."""
         raw = self._raw.attributes[name]
-        return tuple(raw.type.shape) if isinstance(raw, _ir().DenseElementsAttr) else ()
+        is_splat = isinstance(raw, ir_module().DenseIntElementsAttr) and raw.is_splat
+        is_plain = is_splat and _READABLE_ELEMENT.fullmatch(str(raw.type.element_type))
+        return int(raw.get_splat_value().value) if is_plain else None
+
+    def dense_element(self, name: str, at: int | None) -> int | float | None:
+        """The element at a row-major place, or else the one that is repeated throughout. None if
+        there is no such element, or the bindings cannot read it."""
+        ir, raw = ir_module(), self._raw.attributes[name]
+        if not isinstance(raw, ir.DenseIntElementsAttr | ir.DenseFPElementsAttr):
+            return None
+        element = str(raw.type.element_type)
+        if not (_READABLE_ELEMENT.fullmatch(element) or element in ("f32", "f64")):
+            return None
+        found: int | float | None = raw.get_splat_value().value if raw.is_splat else None
+        return found if raw.is_splat or at is None else raw[at]
+
+    def text(self, with_regions: bool = True) -> str:
+        text: str = self._raw.get_asm(use_local_scope=True, skip_regions=not with_regions)
+        return text
+
+    def digest(self) -> str:
+        return self._chunk.digest(self.text())
+
+    def attribute_digest(self, name: str) -> str:
+        return self._chunk.digest(self.attribute_text(name))
+
+    def attribute_shape(self, name: str) -> tuple[int, ...]:
+        """The shape of a dense attribute. It is empty for any other."""
+        raw = self._raw.attributes[name]
+        return tuple(raw.type.shape) if isinstance(raw, ir_module().DenseElementsAttr) else ()
 
     @property
     def is_legacy(self) -> bool:
@@ -365,25 +358,34 @@ class MlirOp:
         return str(self._raw.attributes[name])
 
     def attribute_names(self) -> Sequence[str]:
-        return [name.removeprefix(HIDDEN) for name in self._raw.attributes]
+        names: list[str] = self._raw.attributes.keys()
+        return [n.removeprefix(HIDDEN) for n in names] if self._chunk.hides_attributes else names
 
     def indexing_maps(self) -> tuple[AffineMap, ...] | None:
         """The maps of a structured operation, named ones included."""
-        linalg = importlib.import_module("iree.compiler._mlir_libs._mlirDialectsLinalg")
-        raw = linalg.get_indexing_maps(self._raw)
+        raw = linalg_module().get_indexing_maps(self._raw)
         return None if raw is None else self._chunk.attribute(raw)
 
     def inner_names(self) -> list[str]:
-        """Those of `inner`, without the cost of reading the operations."""
+        """The names of the `inner` operations, without the cost of reading the operations."""
         blocks = [block for region in self._raw.regions for block in region.blocks]
         return [view.operation.name for block in blocks for view in block.operations]
 
 
+def holds_symbols(op: MlirOp) -> bool:
+    """Whether it is a module or the like, rather than a function or code that runs."""
+    if not op.regions or op.attribute("function_type") is not None:
+        return False
+    return op.name.endswith("module") or any(
+        each.attribute("sym_name") is not None or holds_symbols(each) for each in op.inner()
+    )
+
+
 def _symbol_tables(op: MlirOp, root: MlirOp, found: list[Module]) -> None:
-    op.table = module = Module({}, root)
+    op.table = module = Module({}, op, root)
     found.append(module)
     for inner in op.inner():
-        if inner.attribute("function_type") is None and inner.regions:
+        if holds_symbols(inner):
             _symbol_tables(inner, root, found)
         elif isinstance(name := inner.attribute("sym_name"), str):
             module.symbols[name] = inner

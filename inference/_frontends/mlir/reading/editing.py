@@ -16,8 +16,8 @@ STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 VALUE = r"%[\w$.-]+(?:\#\d+)?"
 _BRACKET = re.compile(STRING + r"|[(){}]")
 
-Edit = tuple[int, str] | None  # where the replaced text ends, and what replaces it
-Editor = Callable[[re.Match[str]], Edit]
+Respelling = tuple[int, str] | None  # where the replaced text ends, and what replaces it
+Respeller = Callable[[re.Match[str]], Respelling]
 
 
 def closing(text: str, opening: int) -> int:
@@ -30,7 +30,7 @@ def closing(text: str, opening: int) -> int:
     return opening + 1
 
 
-def edited(text: str, pattern: re.Pattern[str], edit: Editor) -> str:
+def edited(text: str, pattern: re.Pattern[str], edit: Respeller) -> str:
     pieces, done, at = [], 0, 0
     while match := pattern.search(text, at):
         at, new = edit(match) or (match.end(), None)
@@ -41,10 +41,10 @@ def edited(text: str, pattern: re.Pattern[str], edit: Editor) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def edited_code(text: str, pattern: str, edit: Editor) -> str:
+def edited_code(text: str, pattern: str, edit: Respeller) -> str:
     """An assert's message may quote an operation. A quoted name, though, is the generic form."""
 
-    def guarded(match: re.Match[str]) -> Edit:
+    def guarded(match: re.Match[str]) -> Respelling:
         start = match.start()
         before = re.sub(STRING, "", text[text.rfind("\n", 0, start) + 1 : start])
         return None if '"' in before[:-1] else edit(match)
@@ -52,7 +52,7 @@ def edited_code(text: str, pattern: str, edit: Editor) -> str:
     return edited(text, re.compile(pattern), guarded)
 
 
-def expanding(template: str) -> Editor:
+def expanding(template: str) -> Respeller:
     return lambda match: (match.end(), match.expand(template))
 
 
@@ -66,7 +66,8 @@ def entries_of(dictionary: str) -> dict[str, str]:
     while at < len(inner) - 1:
         end = piece_end(inner, at)
         key, _, value = inner[at:end].partition("=")
-        entries[key.strip()], at = value.strip(), end + 1
+        # Other printers put every name in quotes.
+        entries[re.sub(r'^"([A-Za-z_][\w$.]*)"$', r"\1", key.strip())], at = value.strip(), end + 1
     return entries
 
 

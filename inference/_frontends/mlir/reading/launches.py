@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from inference._frontends.mlir.reading.bindings import is_registered
 from inference._frontends.mlir.reading.editing import STRING, closing
+from inference._frontends.mlir.reading.parsing import is_registered
 
 _LAUNCH = "gpu.launch_func"
 _GENERIC = re.compile(rf"({STRING})(\s*\([^()]*\)\s*(?:\[[^][]*\]\s*)?)?")

@@ -15,19 +15,19 @@ from functools import partial
 from typing import TypeVar
 
 from affine import AffineError
-from inference._frontends.mlir.reading.bindings import MlirSyntaxError
 from inference._frontends.mlir.reading.editing import (
     HIDDEN,
     LEGACY,
     STRING,
     VALUE,
-    Edit,
+    Respelling,
     closing,
     dictionary_of,
     edited_code,
     entries_of,
     expanding,
 )
+from inference._frontends.mlir.reading.parsing import MlirSyntaxError
 from inference._frontends.mlir.reading.upgrades import unverified_casts, upgraded
 
 _Parsed = TypeVar("_Parsed")
@@ -36,7 +36,7 @@ _MAX_REPAIRS = 200
 _TARGETS = r"(?:llvm|nvvm|rocdl|amdgpu|nvgpu|spirv|arm_\w+|amx|x86\w*|emitc|pdl\w*)"
 _NEXT_OPERATION = rf"{VALUE}(?::\d+)?\s*=|\n\s*(?:\w+\.\w|return\b|call\b|[\^\"])"
 _LANDMARK = re.compile(rf"(?P<end>{_NEXT_OPERATION}|[)}}])|[({{]|{STRING}")
-_DICTIONARY = re.compile(r"\{\s*[\w$.]+\s*[=,}]")
+_DICTIONARY = re.compile(r'\{\s*(?:[\w$.]+|"[^"]*")\s*[=,}]')
 
 
 def _dictionary_after(text: str, at: int) -> tuple[int, int] | None:
@@ -70,7 +70,7 @@ class _Syntax:
         found = re.search(r"expected '([a-zA-Z]\w*|[=(,])'$", message)
         if found and found[1] not in "=(,":
             is_new = found[1] not in dict(self.keywords)
-            self.keywords += [(found[1], " {}")] * is_new
+            self.keywords += [(found[1], " {}")] if is_new else []
             return is_new
         if not found or not self.keywords:
             return False
@@ -83,7 +83,7 @@ class _Syntax:
         name = re.escape(self.op).replace(r"func\.", r"(?:func\.)?")
         return edited_code(text, rf'(?<![\w$.@%#!^"-]){name}(?![\w$.])', self._respell)
 
-    def _respell(self, match: re.Match[str]) -> Edit:
+    def _respell(self, match: re.Match[str]) -> Respelling:
         text, span = match.string, _dictionary_after(match.string, match.end())
         if span is None:
             return None

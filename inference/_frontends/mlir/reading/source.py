@@ -5,20 +5,21 @@ from __future__ import annotations
 import io
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from affine import AffineError, LimitError
 from inference._errors import ProgramSyntaxError
-from inference._frontends.mlir.reading import bindings
+from inference._frontends.mlir.reading import bindings, parsing
 from inference._frontends.mlir.reading.bindings import Module
 from inference._frontends.mlir.reading.launches import with_spare_regions
 from inference._frontends.mlir.reading.repairs import parsed_with_repairs
 from inference._frontends.mlir.reading.upgrades import without_noise
+from inference._frontends.sources import is_path
 
 ProgramSource: TypeAlias = "str | bytes | os.PathLike[str] | Any"
 
+_NO_BRACKETS = bytes(set(range(256)) - set(b"<>(){}[]"))
 MAX_NESTING = 120
 _TO_GENERIC = "mlir-opt FILE --mlir-print-op-generic -o NEW.mlir"
 _NEGATIVE_DIM = re.compile(r"broadcast_dimensions\s*=\s*array<\s*i64\s*:[^>]*(?:-|\w{18})")
@@ -27,8 +28,7 @@ _BYTECODE = b"ML\xefR"
 _SEPARATOR = re.compile(r"^(?=[ \t]*// -----(?://.*|[ \t]*)$)", re.M)  # or a header of an IR dump
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """A piece of a file that MLIR reads by itself. Most files are one."""
 
     text: str
@@ -37,8 +37,7 @@ class Part:
     modules: list[Module]
 
 
-@dataclass(frozen=True)
-class Source:
+class MlirSource(NamedTuple):
     path: str
     text: str  # with each line ended by a line feed
     saved: str  # with its own line ends and byte order mark
@@ -57,12 +56,12 @@ def _producer(bytecode: bytes) -> str:
 
 def _from_bytecode(data: bytes, path: str, is_whole: bool) -> str:
     # Bytecode holds an operation's attributes by position, so another version's could be misread.
-    theirs, ours = _producer(data), _producer(bindings.own_bytecode())
+    theirs, ours = _producer(data), _producer(parsing.own_bytecode())
     problem = f"it is from {theirs}, and the reader has {ours}"
     if theirs == ours:
         try:
-            return bindings.bytecode_as_text(data, is_whole)
-        except bindings.MlirSyntaxError as error:
+            return parsing.bytecode_as_text(data, is_whole)
+        except parsing.MlirSyntaxError as error:
             problem = error.message
     raise AffineError(
         f"{path}: this bytecode cannot be read ({problem}). Convert it with the "
@@ -84,7 +83,7 @@ def _decoded(data: bytes, path: str, is_whole: bool) -> str:
 
 
 def _text_of(source: ProgramSource, name: str, is_whole: bool) -> tuple[str, str]:
-    if isinstance(source, str) and ("\n" in source or "{" in source):
+    if isinstance(source, str) and not is_path(source):
         return name, source
     if isinstance(source, str | os.PathLike):
         try:
@@ -94,14 +93,15 @@ def _text_of(source: ProgramSource, name: str, is_whole: bool) -> tuple[str, str
     if isinstance(source, bytes):
         return name, _decoded(source, name, is_whole)
     if hasattr(source, "operation"):
-        return name, bindings.printed(source, is_whole)
+        return name, parsing.printed(source, is_whole)
     raise TypeError(f"expected a path, MLIR text or a parsed module, not {type(source).__name__}")
 
 
 def _check_nesting(text: str, path: str) -> None:
     """MLIR's parser recurses on the machine's stack, so it must not see very deep brackets."""
-    brackets = re.sub(r"[^<>(){}\[\]]+", "", re.sub(r'"(?:[^"\\\n]++|\\.)*+"|->|[<>]=', "", text))
-    brackets = brackets.translate(str.maketrans("<{[>}]", "((()))"))
+    code = re.sub(r'"(?:[^"\\\n]++|\\.)*+"', "", text).encode(errors="replace")
+    code = code.replace(b"->", b"").replace(b"<=", b"").replace(b">=", b"")
+    brackets = code.translate(bytes.maketrans(b"<{[>}]", b"((()))"), _NO_BRACKETS).decode()
     for depth in range(MAX_NESTING + 1):
         if "(" * (MAX_NESTING + 1 - depth) in brackets:
             raise LimitError(f"{path}: brackets are nested more than {MAX_NESTING} deep")
@@ -114,7 +114,7 @@ def _check_broadcasts(text: str) -> None:
     """The verifier of `chlo` indexes memory by these dims, and does not look at their sign."""
     if found := _NEGATIVE_DIM.search(text):
         lines = text[: found.start()].split("\n")
-        raise bindings.MlirSyntaxError(_NO_DIM, len(lines), len(lines[-1].encode()) + 1)
+        raise parsing.MlirSyntaxError(_NO_DIM, len(lines), len(lines[-1].encode()) + 1)
 
 
 def read_part(text: str, first_line: int, path: str) -> Part:
@@ -133,7 +133,7 @@ def read_part(text: str, first_line: int, path: str) -> Part:
 def _read_chunk(chunk: str, first_line: int, text: str, path: str) -> Part:
     try:
         return read_part(chunk, first_line, path)
-    except bindings.MlirSyntaxError as error:
+    except parsing.MlirSyntaxError as error:
         lines = text.split("\n")[: first_line + error.line - 1]
         column = len(lines[-1].encode()[: error.column - 1].decode(errors="ignore"))
         offset = sum(len(line) + 1 for line in lines[:-1]) + column
@@ -145,7 +145,7 @@ def _read_chunk(chunk: str, first_line: int, text: str, path: str) -> Part:
         raise ProgramSyntaxError(message, text, offset, path) from None
 
 
-def read_source(source: ProgramSource, name: str = "<input>", is_whole: bool = False) -> Source:
+def read_source(source: ProgramSource, name: str = "<input>", is_whole: bool = False) -> MlirSource:
     """A module or bytecode is printed first, and keeps its weights only if it is to be whole."""
     path, saved = _text_of(source, name, is_whole)
     text = saved.removeprefix("\ufeff")
@@ -156,7 +156,7 @@ def read_source(source: ProgramSource, name: str = "<input>", is_whole: bool = F
             f"{path}: this is not UTF-8 text, as it holds NUL bytes; save it as UTF-8"
         )
     parts, first_line = [], 1
-    for chunk in _SEPARATOR.split(text):
+    for chunk in _SEPARATOR.split(text) if "// -----" in text else [text]:
         parts.append(_read_chunk(chunk, first_line, text, path))
         first_line += chunk.count("\n")
-    return Source(path, text, saved, parts)
+    return MlirSource(path, text, saved, parts)

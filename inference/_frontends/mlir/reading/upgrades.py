@@ -14,8 +14,8 @@ from inference._frontends.mlir.reading.editing import (
     LEGACY,
     STRING,
     VALUE,
-    Edit,
-    Editor,
+    Respeller,
+    Respelling,
     blank,
     closing,
     edited,
@@ -46,7 +46,7 @@ _SHAPED = r"(?:(?:tensor|memref)<(?:[^<>]|->|<(?:->|[^<>]|<[^<>]*>)*>)*>|![\w$.]
 def without_noise(text: str) -> str:
     """Blanks comments and locations. MLIR then places each operation where it is in this file."""
 
-    def edit(match: re.Match[str]) -> Edit:
+    def edit(match: re.Match[str]) -> Respelling:
         if match[0].startswith('"'):
             return None
         end = match.end() if match[0].startswith("//") else closing(text, match.end() - 1)
@@ -66,22 +66,30 @@ def _operand_lists(text: str, at: int) -> tuple[int, list[str], list[str]]:
     return at, values, types
 
 
-def _removed_custom(match: re.Match[str]) -> Edit:
-    end, values, types = _operand_lists(match.string, match.end())
+def _past_dictionary(text: str, at: int) -> int:
+    """Where the text goes on after an attribute dictionary, if one starts here."""
+    opening = re.compile(r"\s*\{").match(text, at)
+    return closing(text, opening.end() - 1) if opening else at
+
+
+def _removed_custom(match: re.Match[str]) -> Respelling:
+    end, values, types = _operand_lists(match.string, _past_dictionary(match.string, match.end()))
     results = "" if re.compile(r"\s*->").match(match.string, end) else " -> ()"
     new = f'"{LEGACY}{match[1]}"({", ".join(values)}) : ({", ".join(types)}){results}'
     return (end, new) if values else None
 
 
-def _removed_generic(match: re.Match[str]) -> Edit:
+def _removed_generic(match: re.Match[str]) -> Respelling:
     end = closing(match.string, match.end() - 2)
     renamed = match.string[match.start() : end].replace('"linalg.', f'"{LEGACY}linalg.')
     return end, re.sub(r"#linalg\.", f"#{LEGACY}linalg.", renamed)
 
 
-def _map_without_init(match: re.Match[str]) -> Edit:
+def _map_without_init(match: re.Match[str]) -> Respelling:
     end, values, types = _operand_lists(match.string, match.end())
-    body = re.compile(r"\s*(?:\{[^{}]*\}\s*)?\(([^()]*)\)\s*\{").match(match.string, end)
+    body = re.compile(r"\s*\(([^()]*)\)\s*\{").match(
+        match.string, _past_dictionary(match.string, end)
+    )
     if body is None or body[1].count("%") == len(values):
         return None
     init = f"{', ' * ('%' in body[1])}%{LEGACY}init{match.start()}: {parse_type(types[-1]).element}"
@@ -93,17 +101,17 @@ def _tensor_like(memref: str) -> str:
     return TensorType(found.shape, found.element).to_mlir()
 
 
-def _drop_script(match: re.Match[str]) -> Edit:
+def _drop_script(match: re.Match[str]) -> Respelling:
     end = closing(match.string, match.end() - 1)
     return end, blank(match.string[match.start() : end])
 
 
-def _drop_generic_script(match: re.Match[str]) -> Edit:
+def _drop_generic_script(match: re.Match[str]) -> Respelling:
     """A stub stays, since a module in generic form must not be empty."""
     return closing(match.string, match.end() - 2), f'"{LEGACY}transform.sequence"()'
 
 
-def _generic_tosa(match: re.Match[str]) -> Edit:
+def _generic_tosa(match: re.Match[str]) -> Respelling:
     """TOSA's older custom form is the generic one without brackets, and with bare enums."""
     text, end = match.string, match.end()
     end = closing(text, end) if text.startswith("{", end) else end
@@ -112,12 +120,12 @@ def _generic_tosa(match: re.Match[str]) -> Edit:
     return end, f'"{match[1]}"({match[2].strip()}) {text[match.end() : end]}'
 
 
-def _tosa_enum(match: re.Match[str]) -> Edit:
+def _tosa_enum(match: re.Match[str]) -> Respelling:
     kind = "resize_mode" if match[1] == "mode" else match[1]
     return match.end(), f"{match[1]} = #tosa.{kind}<{match[2]}>"
 
 
-def _generic_cast(match: re.Match[str]) -> Edit:
+def _generic_cast(match: re.Match[str]) -> Respelling:
     lists = [[entry.strip() for entry in match[k].split(",") if entry.strip()] for k in (2, 3, 4)]
     dynamic = [[entry for entry in each if entry.startswith("%")] for each in lists]
     static = [[str(-(2**63)) if entry[0] == "%" else entry for entry in each] for each in lists]
@@ -152,7 +160,7 @@ _EARLY_TOSA = rf"""(?x)"tosa\.(?:
       | (?:fully_connected|int_div|reduce_prod)"
     )"""
 
-_UPGRADES: list[tuple[str, Editor]] = [
+_UPGRADES: list[tuple[str, Respeller]] = [
     (rf'(?<![\w"#!.@%])(tosa\.\w+)\s*((?:{VALUE}\s*,?\s*)*+)', _generic_tosa),
     (rf'\b(nan_mode|rounding_mode|mode|block_size)\s*=\s*"?({_TOSA_ENUMS})\b"?', _tosa_enum),
     (r"(\bllvm\.mlir\.constant\([^()]*)index(>?\) : (?:vector<\S*x)?(i\d+))", expanding(r"\1\3\2")),
@@ -169,7 +177,7 @@ _UPGRADES: list[tuple[str, Editor]] = [
     (r"\b(reduction_dims|mask_dim_sizes) = \[([\d, ]+)\]", expanding(r"\1 = array<i64: \2>")),
     (r"\btensor\.(un)?pack\b", expanding(r"linalg.\1pack")),
     (r"(?<=linalg\.elementwise)\s+kind\s*=\s*#linalg\.elementwise_kind", expanding(" ")),
-    (rf'(?<![\w"#])(linalg\.(?:{_REMOVED}))\b(?:\s*\{{[^{{}}]*\}})?', _removed_custom),
+    (rf'(?<![\w"#])(linalg\.(?:{_REMOVED}))\b', _removed_custom),
     (rf'"linalg\.(?:{_REMOVED}|map)"\([^()]*\)\s*(?:<\{{.*?\}}>\s*)?\(\{{', _removed_generic),
     (r"\blinalg\.map(?=\s+(?:ins|outs))", _map_without_init),
     (

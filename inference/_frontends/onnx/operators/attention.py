@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from affine import Expr, as_expr, eq
-from inference._analysis.known import Known, Shaped
 from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.broadcast import require_stretches
 from inference._rules.slices import equal_part
 from inference._types.types import Shape
+from inference._values.known import Known, Shaped
 
 
 def _by_head(use: Use, at: int, heads: str | int) -> Shape:
@@ -30,6 +30,13 @@ def _attention(use: Use) -> list[Known]:
     batch, heads, length, width = _by_head(use, 0, "q_num_heads")
     keys, values = (_by_head(use, at, "kv_num_heads") for at in (1, 2))
     _, shared, total, depth = values
+    for name, count in (("q_num_heads", heads), ("kv_num_heads", shared)):
+        if (stated := use.number(name, 0)) > 0:
+            use.runtime_needs(eq(count, stated), "the {} heads to be its `{}`", count, name)
+    for at in (1, 2):
+        use.runtime_needs_rank(at, len(use.shape(0)))
+    use.runtime_needs_positive("scale")
+    use.runtime_needs_rank(3, 2, 3, 4)
     for size in (keys[0], values[0]):
         use.same(batch, size, "batch sizes")
     use.same(keys[1], shared, "numbers of heads")
@@ -37,6 +44,7 @@ def _attention(use: Use) -> list[Known]:
     use.same(keys[3], width, "head sizes")
     _require_groups(use, heads, shared)
     use.runtime_needs_filled(batch, heads, length, total, width, depth)
+    use.paired(4, 5)
     if use.has(4):
         past = use.shape(4, 4)[2]
         use.expect(4, batch, shared, past, width)
@@ -100,6 +108,7 @@ def _linear_attention(use: Use) -> list[Known]:
 
 def _rotary(use: Use) -> Shaped:
     batch, _, length, width = _by_head(use, 0, "num_heads")
+    use.number("num_heads", 0, least=0)
     turned = as_expr(use.number("rotary_embedding_dim", 0, least=0) or width)
     use.site.require(turned <= width, "{} elements are turned, of only {}", turned, width)
     half = equal_part(turned, 2, use.site)

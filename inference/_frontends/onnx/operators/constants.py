@@ -6,14 +6,18 @@ import math
 from typing import Any
 
 from affine import Expr, as_expr, ceildiv, maximum
-from inference._analysis import elements, floats, scalars, spans
-from inference._analysis.known import Element, Real, Shaped, Span
 from inference._frontends.onnx.decoding import Entry, Use, entries
 from inference._frontends.onnx.reading import records
-from inference._frontends.onnx.reading.tensors import element_name, of_numbers, stored_tensor
+from inference._frontends.onnx.reading.tensors import element_name, stored_tensor
 from inference._rules.shapes import require_sizes
-from inference._rules.slices import Run, stepped_count
+from inference._rules.slices import stepped_count
+from inference._types.text import integer_type
 from inference._types.types import as_shape
+from inference._values import floats, scalars, tensors
+from inference._values.contents import Bounded
+from inference._values.evaluator import Element, Real
+from inference._values.known import Shaped
+from inference._values.stored import of_numbers
 
 _LISTED = {
     "value_int": "i64",
@@ -56,16 +60,18 @@ def _of_shape(use: Use) -> Shaped:
     require_sizes(shape, use.site)
     given = use.raw("value", records.TENSOR, is_required=False)
     fill = of_numbers((1,), "f32", [0.0]) if given is None else _stored(use, given.t)
+    if fill.type.shape != as_shape([1]):
+        use.runtime_refuses("its attribute `value` must be a list of one element")
     value = fill.elements[0] if fill.elements else None
-    contents = None if value is None else elements.generated(shape, lambda _: value)
-    span = Span(value, value, True) if isinstance(value, Expr) else None
-    return use.result(shape, fill.type.element, contents, span)
+    return use.result(shape, fill.type.element, tensors.filled(use.site, shape, value))
 
 
 def _float_count(use: Use, start: Element, limit: Element, delta: Element) -> Expr | None:
     """The difference is taken in the type of the operands, and divided as a double."""
     gap = scalars.computed(use.site, "subtract", use.element(), limit, start)
     step = floats.value_of(delta) if isinstance(delta, Real) else None
+    if step == 0:
+        raise use.invalid("the step must not be 0")
     if not (isinstance(gap, Real) and isinstance(delta, Real) and step):
         return None
     if (length := floats.value_of(gap)) is not None:
@@ -80,13 +86,17 @@ def _float_count(use: Use, start: Element, limit: Element, delta: Element) -> Ex
 def _range(use: Use) -> Shaped:
     use.single(0, 1, 2)
     site, given = use.site, [(use.tensor(at).elements or [None])[0] for at in range(3)]
-    if scalars.integer_range(use.element()) is None:
+    # The operands must be scalars, but that is only enforced on constants and on 16-bit floats.
+    is_constant = not any(edge.maker and edge.maker.operands for edge in use.node.operands)
+    for at in range(3):
+        use.runtime_needs_rank(at, *((0,) if is_constant or "f16" in use.element() else (0, 1)))
+    if integer_type(use.element()) is None:
         count = _float_count(use, *given)
-        return use.result([site.fresh(is_size=True) if count is None else count])
+        return use.result([site.fresh(is_size=True) if count is None else count], "", Bounded())
     start, limit, step = map(use.integer, range(3))
     length = stepped_count(start, limit, step, site)
-    contents = elements.generated((length,), lambda at: start + at[0] * step)
-    return use.result([length], "", contents, spans.counting(Run(start, length, step), site))
+    contents = tensors.generated(site, (length,), lambda _, at: start + at[0] * step)
+    return use.result([length], "", contents)
 
 
 def _random(use: Use) -> Shaped:
@@ -94,7 +104,7 @@ def _random(use: Use) -> Shaped:
 
 
 def _like(use: Use) -> Shaped:
-    return use.result(use.shape(0), use.data_type("dtype", use.element()))
+    return use.result(use.shape(0), use.data_type("dtype", use.element()), Bounded())
 
 
 def _eye(use: Use) -> Shaped:
@@ -109,7 +119,9 @@ def _multinomial(use: Use) -> Shaped:
     return use.result([batch, count], use.data_type("dtype", "i32"))
 
 
-INITIALIZER = Entry(lambda use: _stored(use, use.node.stored), since=0)
+def initializer(use: Use) -> Shaped:
+    return _stored(use, use.node.stored)
+
 
 RULES = {
     "Constant": Entry(_constant, " ".join(["value", "sparse_value", *_LISTED])),

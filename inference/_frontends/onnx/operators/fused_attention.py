@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from affine import Expr, as_expr, eq, maximum
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import NoFormulaError
-from inference._frontends.onnx.decoding import Entry, Use
+from inference._frontends.indices import require_within
+from inference._frontends.onnx.decoding import Entry, Use, quantized
 from inference._rules.broadcast import require_stretches
 from inference._rules.slices import equal_part
 from inference._types.formulas import ZERO
 from inference._types.types import Shape
+from inference._values.contents import Provenance
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 
 def _only_plain(use: Use, *unfollowed: int) -> None:
@@ -29,6 +31,9 @@ def _require_mask(use: Use, at: int, batch: Expr, length: Expr, total: Expr) -> 
         rank = len(use.shape(at))
         if rank > 3 or (rank == 1 and not use.site.holds(eq(use.shape(at)[0], batch))):
             use.site.not_followed("this form of its mask is not followed")
+        elif rank == 2 and "Head" not in use.node.name:
+            require_stretches(use.shape(at)[1:], (total,), use.site)
+            use.same(use.shape(at)[0], batch, "batch sizes")
         elif rank != 1:
             use.expect(at, batch, *[length] * (rank - 2), total)
 
@@ -51,6 +56,20 @@ def _projecting(use: Use) -> list[Known]:
     return [use.result([batch, length, hidden]), use.result(present)]
 
 
+def _quantized_attention(use: Use) -> list[Known]:
+    use.scalars(3, 6)
+    for at in filter(use.has, (4, 7)):
+        require_stretches(use.shape(at), use.shape(1, 2)[1:], use.site)
+    return _retyped(use, _projecting(use.with_operands([0, 1, 2, 5, 8])), use.element(2))
+
+
+def _retyped(use: Use, results: list[Known], element: str) -> list[Known]:
+    shapes = [each.type for each in results if isinstance(each, Shaped)]
+    return [
+        use.result(each.shape, element if "i8" in each.element else each.element) for each in shapes
+    ]
+
+
 def _multi_head(use: Use) -> list[Known]:
     _only_plain(use, 8, 9)
     if not (use.has(1) and use.has(2) and len(use.shape(1)) == len(use.shape(2)) == 3):
@@ -61,6 +80,7 @@ def _multi_head(use: Use) -> list[Known]:
     use.expect(1, batch, keys, hidden)
     use.expect(2, batch, keys, depth)
     use.expect(3, hidden * 2 + depth)
+    use.paired(6, 7)
     past = use.shape(6, 4)[2] if use.has(6) else ZERO
     for at, size in enumerate(sizes, 6):
         use.expect(at, batch, heads, past, size)
@@ -79,6 +99,8 @@ def _grouped(use: Use) -> list[Known]:
     heads, shared = use.number("num_heads", least=1), use.number("kv_num_heads", least=1)
     equal_part(as_expr(heads), shared, site)
     size = equal_part(hidden, heads if use.has(1) else heads + 2 * shared, site)
+    use.paired(3, 4)
+    use.paired(7, 8)
     past, total = use.shape(3, 4)[2] if use.has(3) else ZERO, use.integer(6)
     for at in (1, 2):
         use.expect(at, batch, length, size * shared)
@@ -92,7 +114,10 @@ def _grouped(use: Use) -> list[Known]:
         why = "the total length {} must not exceed the {} positions of the rotation"
         site.require(total <= use.shape(7, 2)[0], why, total, use.shape(7)[0])
     _require_bias(use, 10, batch, heads, length, total)
-    site.trust("that the length given for each sequence lies within the total")
+    if Provenance.INPUTS in use.tensor(5).source:
+        site.trust("that the length given for each sequence lies within the total")
+    else:
+        require_within(site, use.tensor(5), ZERO, total)  # each is the place of its last token
     site.multiply_adds(batch, length, total, size * heads * 2)
     present = use.result([batch, as_expr(shared), site.simplify(maximum(past, total)), size])
     return [use.result([batch, length, size * heads]), present, present]
@@ -145,6 +170,7 @@ def _embedding(use: Use) -> list[Known]:
     for at in (1, 7):
         use.expect(at, batch, length)
     for at in (5, 6):
+        use.tensor(at)
         use.expect(at, hidden)
     result = use.result([batch, length, hidden], use.element(2))
     return [result, use.result([batch], "i32"), result]
@@ -158,10 +184,23 @@ _GROUPED = """num_heads kv_num_heads scale softcap do_rotary rotary_interleaved 
 RULES = {
     f"com.microsoft.{name}": entry
     for name, entry in {
-        "Attention": Entry(_projecting, _COMMON),
-        "MultiHeadAttention": Entry(_multi_head, _COMMON),
-        "GroupQueryAttention": Entry(_grouped, _GROUPED),
-        "RotaryEmbedding": Entry(_rotary, f"{_ROTATED} interleaved scale"),
-        "EmbedLayerNormalization": Entry(_embedding, "epsilon mask_index_type"),
+        "Attention": Entry(_projecting, _COMMON, types="T T T i32 T T i32"),
+        "QAttention": Entry(
+            _quantized_attention, _COMMON, types="i8|ui8 i8|ui8 T T T i32 i8|ui8 i8|ui8 T"
+        ),
+        "QEmbedLayerNormalization": quantized(
+            lambda use: _retyped(use, _embedding(use), "f32"),
+            range(8),
+            "epsilon mask_index_type",
+            "i32 i32 Q Q Q Q Q i32 T T T T T Q Q Q Q Q",
+        ),
+        "MultiHeadAttention": Entry(_multi_head, _COMMON, types="T T T T i32 T T T i32 i32"),
+        "GroupQueryAttention": Entry(
+            _grouped, _GROUPED, types="T T T T T i32 i32 T T i64 T T * * * *"
+        ),
+        "RotaryEmbedding": Entry(_rotary, f"{_ROTATED} interleaved scale", types="T i64 T T"),
+        "EmbedLayerNormalization": Entry(
+            _embedding, "epsilon mask_index_type", types="i32 i32 T T T T T i32 i32"
+        ),
     }.items()
 }

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from affine import Expr, maximum, minimum
-from inference._analysis import elements, scalars, spans
-from inference._analysis.known import Shaped
-from inference._analysis.site import NoFormulaError
+from affine import Expr, eq, maximum, minimum
+from inference._frontends.indices import require_within
 from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._interpreter.site import Site
 from inference._rules.axes import axes_of, axis_of
 from inference._rules.gathers import addressed_shape, taken_along_shape, taken_shape
 from inference._rules.needs import any_empty, check_count
 from inference._rules.shapes import padded_shape, require_sizes, with_size, with_sizes
 from inference._rules.slices import Run, clamped_slice
 from inference._types.formulas import ONE, ZERO
-from inference._types.types import Shape, as_shape
+from inference._types.types import Shape, TensorType, as_shape
+from inference._values import scalars, tensors
+from inference._values.evaluator import Element, Evaluator, NoFormulaError
+from inference._values.known import Shaped
 
 # Exporters write "to the end" as the largest integer of 32 or 64 bits, or something near it.
 _PAST_MOST_SIZES = (1 << 31) - 1
@@ -48,17 +50,21 @@ def _slice(use: Use) -> Shaped:
     dims = axes_of(site.op, range(len(starts)) if axes is None else axes, len(shape))
     for name, given in (("ends", ends), ("steps", steps), ("axes", dims)):
         check_count(site.op, name, len(given), len(starts), "starts")
-    runs = {}
+    runs, is_disputed = {}, False
     for dim, start, end, step in zip(dims, starts, ends, steps, strict=True):
         size = shape[dim]
-        if end.constant in _LARGEST and not site.holds(step >= 0):
-            use.runtime_differs()
         first, last = _end(use, start, size), _end(use, end, size)
         runs[dim] = clamped_slice(size, first, last, step, site, keeps_first=True)
+        if end.constant in _LARGEST and not site.holds(step >= 0):
+            # Going backward, onnxruntime takes this end for the front of the dim.
+            length, is_disputed = use.agreed(runs[dim].length, None), True
+            runs[dim] = runs[dim]._replace(length=length)
     every = [runs.get(dim) or Run(ZERO, size, ONE) for dim, size in enumerate(shape)]
     offsets, sizes, strides = zip(*every, strict=True) if every else ((), (), ())
-    contents = elements.sliced(source, offsets, sizes, strides)
-    return use.result(sizes, "", contents, spans.sliced(source, runs, site))
+    if is_disputed:
+        return use.result(sizes)
+    contents = tensors.sliced(use.site, source, offsets, sizes, strides)
+    return use.result(sizes, "", contents)
 
 
 def _require_source(use: Use, mode: str, size: Expr, low: Expr, high: Expr, others: Shape) -> None:
@@ -67,14 +73,16 @@ def _require_source(use: Use, mode: str, size: Expr, low: Expr, high: Expr, othe
     is_idle = (low <= 0) & (high <= 0)
     why = "the size {} must not be 0, as the padding is copied from it"
     use.site.require(is_idle | any_empty(others) | (left >= 1), why, left)
-    least = maximum(low, high) + 1 if mode == "reflect" else ONE
+    least = maximum(low, high, 0) + 1 if mode == "reflect" else ONE
     why = "onnxruntime needs a size of {} or more to pad by {} and {}, and it is {}"
-    use.site.require(is_idle | (left >= least), why, least, low, high, left, exact=False)
+    is_kept = eq(low, 0) & eq(high, 0)
+    use.site.require(is_kept | (left >= least), why, least, low, high, left, exact=False)
 
 
 def _pad(use: Use) -> Shaped:
     site, source, shape = use.site, use.tensor(0), use.shape(0)
     amounts, axes = _listed(use, 1, "pads"), use.fixed(3)
+    use.runtime_needs(not use.has(3) or use.element(3) != "i32", "its axes as 64-bit integers")
     dims = axes_of(site.op, range(len(shape)) if axes is None else axes, len(shape))
     check_count(site.op, "pads", len(amounts), 2 * len(dims), "sides to pad")
     low, high = (
@@ -83,17 +91,19 @@ def _pad(use: Use) -> Shaped:
     )
     result = tuple(map(site.simplify, padded_shape(shape, low, high, site, may_cut=True)))
     mode = use.choice("mode", "constant", "reflect", "edge", "wrap")
+    use.scalars(2)
+    if mode == "wrap":
+        use.runtime_needs_filled(*shape)
     if mode != "constant":
         for dim in dims:
             if low[dim] != 0 or high[dim] != 0:
                 others = with_size(result, dim, ONE)
                 _require_source(use, mode, shape[dim], low[dim], high[dim], others)
         return use.result(result)
-    use.single(2)
     if source.elements is None or use.element() not in ("i64", "i32"):
         return use.result(result)
     fill = (use.tensor(2).elements or [None])[0] if use.has(2) else ZERO
-    return use.result(result, "", elements.padded(source, low, result, fill))
+    return use.result(result, "", tensors.padded(use.site, source, low, result, fill))
 
 
 def _center_crop_pad(use: Use) -> Shaped:
@@ -109,8 +119,27 @@ def _gather(use: Use) -> Shaped:
     dim = use.axis(len(source.type.shape), 0)
     use.indexes(1, source.type.shape[dim], from_back=True)
     shape = taken_shape(source.type.shape, indices.type.shape, dim)
-    contents = elements.taken(source, indices, dim, shape)
-    return use.result(shape, "", contents, spans.some_of(source) if contents is None else None)
+    contents = tensors.taken(use.site, source, indices, dim, shape)
+    return use.result(shape, "", contents)
+
+
+def _gather_blocks(use: Use) -> Shaped:
+    """The table is quantized by blocks along one axis. In bytes, its last dim may be packed."""
+    table, bits = use.shape(0, least=1), use.number("bits", 4, least=1)
+    dim, along = (axis_of(use.site.op, use.number(*each), len(table)) for each in _BLOCK_AXES)
+    if use.element() == "ui8":
+        use.runtime_needs(
+            (dim, along) == (0, len(table) - 1), "its usual axes, for a table of bytes"
+        )
+        table = (*table[:-1], table[-1] * (8 // bits))
+    blocks = table[along].ceildiv(use.number("block_size", 128, least=1))
+    use.expect(2, *with_size(table, along, blocks))
+    use.expect(
+        3,
+        *with_size(table, along, (blocks * bits).ceildiv(8) if use.element() == "ui8" else blocks),
+    )
+    use.indexes(1, table[dim], from_back=True)
+    return use.result(taken_shape(table, use.shape(1), dim), use.element(2))
 
 
 def _along(use: Use) -> Shape:
@@ -122,12 +151,21 @@ def _along(use: Use) -> Shape:
 
 
 def _gather_elements(use: Use) -> Shaped:
-    return use.result(_along(use), span=spans.some_of(use.tensor(0)))
+    return use.result(_along(use), contents=tensors.some_of(use.tensor(0)))
 
 
 def _scatter_elements(use: Use) -> Shaped:
     use.expect(2, *_along(use))
     return use.result(use.shape(0))
+
+
+def _column(site: Site, indices: Shaped, column: int) -> Shaped:
+    """The elements at one index of the last dim."""
+    shape = indices.type.shape[:-1]
+    contents = tensors.reindexed(
+        site, indices, shape, lambda at: (*at, ZERO + column), is_onto=indices.type.shape[-1] == 1
+    )
+    return Shaped(TensorType(shape, indices.type.element), contents)
 
 
 def _addressed(use: Use, batch: int, depth: int | None = None) -> Shape:
@@ -138,13 +176,14 @@ def _addressed(use: Use, batch: int, depth: int | None = None) -> Shape:
         raise NoFormulaError("its rank depends on the last size of its indices")
     result = addressed_shape(shape, indices.type.shape, depth, batch, site)
     for column in range(depth):
-        use.indexes(1, shape[batch + column], from_back=True, column=(column, depth))
+        size = shape[batch + column]
+        require_within(site, _column(site, indices, column), -size, size)
     return result
 
 
 def _gather_nd(use: Use) -> Shaped:
     return use.result(
-        _addressed(use, use.number("batch_dims", 0)), span=spans.some_of(use.tensor(0))
+        _addressed(use, use.number("batch_dims", 0)), contents=tensors.some_of(use.tensor(0))
     )
 
 
@@ -170,25 +209,40 @@ def _tensor_scatter(use: Use) -> Shaped:
 
 
 def _one_hot(use: Use) -> Shaped:
-    use.single(1)
+    use.scalars(1)
     shape, (given, *_) = use.shape(0), use.tensor(1).elements or [None]
-    depth = scalars.converted(use.site, given, "i64")
+    depth = scalars.converted(use.site, given, use.element(1), "i64")
     if not isinstance(depth, Expr):
         depth = use.site.fresh(is_data=True)
     use.site.require(depth >= 1, "the depth {} must be positive", depth)
     use.expect(2, 2)
     dim = use.axis(len(shape) + 1, -1)
-    return use.result([*shape[:dim], depth, *shape[dim:]], use.element(2))
+    result, indices, values = (*shape[:dim], depth, *shape[dim:]), use.tensor(0), use.tensor(2)
+
+    def element(there: Evaluator, at: Shape) -> Element:
+        index = tensors.element_at(there, indices, (*at[:dim], *at[dim + 1 :]))
+        if not isinstance(index, Expr) or not there.holds(index >= 0):
+            return None  # opsets differ on a negative one
+        off, on = (tensors.element_at(there, values, [side]) for side in (ZERO, ONE))
+        return scalars.chosen(there, eq(index, at[dim]), on, off)
+
+    operands = [indices, values]
+    contents = tensors.built(use.site, result, element, operands, tensors.joined_source(operands))
+    return use.result(result, use.element(2), contents)
 
 
 def _reverse_sequence(use: Use) -> Shaped:
     shape = use.shape(0, least=2)
     batch, time = (axis_of(use.site.op, use.number(*given), 2) for given in _SEQUENCE_AXES)
+    if batch == time:
+        raise use.invalid("its batch axis and its time axis must differ")
     use.expect(1, shape[batch])
     use.indexes(1, shape[time] + 1)
     return use.result(shape)
 
 
+_REDUCTION = "reduction=none|add|mul|max|min|mean"
+_BLOCK_AXES = ("gather_axis", 0), ("quantize_axis", 1)
 _SEQUENCE_AXES = ("batch_axis", 1), ("time_axis", 0)
 
 RULES = {
@@ -196,10 +250,15 @@ RULES = {
     "Pad": Entry(_pad, "mode pads value", since=2),
     "CenterCropPad": Entry(_center_crop_pad, "axes"),
     "Gather": Entry(_gather, "axis"),
+    "com.microsoft.GatherBlockQuantized": Entry(
+        _gather_blocks,
+        "bits block_size gather_axis quantize_axis",
+        types="i4|ui4|ui8 i32|i64 T i4|ui4|ui8",
+    ),
     "GatherElements": Entry(_gather_elements, "axis"),
     "GatherND": Entry(_gather_nd, "batch_dims"),
-    **entries("Scatter ScatterElements", _scatter_elements, "axis reduction"),
-    "ScatterND": Entry(_scatter_nd, "reduction"),
+    **entries("Scatter ScatterElements", _scatter_elements, f"axis {_REDUCTION}"),
+    "ScatterND": Entry(_scatter_nd, _REDUCTION),
     "TensorScatter": Entry(_tensor_scatter, "axis mode"),
     "OneHot": Entry(_one_hot, "axis"),
     "ReverseSequence": Entry(_reverse_sequence, "batch_axis time_axis"),

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from affine import as_expr
-from inference._analysis.known import Known, Shaped
 from inference._frontends.onnx.decoding import Entry, Use, entries
 from inference._rules.axes import reduced_shape
 from inference._rules.broadcast import require_stretches
 from inference._rules.slices import equal_part
 from inference._types.formulas import ONE
+from inference._values.known import Known, Shaped
 
 _RECURRENT = """activation_alpha activation_beta activations clip direction hidden_size layout
     input_forget linear_before_reset"""
@@ -26,6 +26,7 @@ def _batch_normalization(use: Use) -> list[Known]:
 
 def _instance_normalization(use: Use) -> Shaped:
     shape = use.shape(0, least=3)
+    use.runtime_needs_filled(*shape[2:])
     for at in (1, 2):
         use.expect(at, shape[1])
     return use.result(shape)
@@ -56,6 +57,7 @@ def _skip_normalization(use: Use) -> list[Known]:
     use.expect(1, *skip[:-2], *shape[-2:])
     require_stretches(skip, shape, use.site)
     use.runtime_needs_filled(shape[-1])
+    use.tensor(2)
     for at in range(2, 5):
         use.expect(at, shape[-1])
     statistic = use.result([*shape[:-1], ONE], "f32")
@@ -63,7 +65,8 @@ def _skip_normalization(use: Use) -> list[Known]:
 
 
 def _biased(use: Use) -> Shaped:
-    if use.has(1):
+    if use.has(1) or use.node.name.endswith("BiasGelu"):
+        use.tensor(1)
         use.expect(1, use.shape(0, least=1)[-1])
     return use.result(use.shape(0))
 
@@ -72,9 +75,14 @@ def _recurrent(gates: int, use: Use, is_turned: bool = False) -> list[Known]:
     """With `is_turned`, the last two dims of each weight are swapped."""
     site, order = use.site, -1 if is_turned else 1
     is_batch_first = use.number("layout", 0)
+    use.runtime_needs(not is_batch_first, "the layout 0, with the sequence before the batch")
+    use.runtime_needs_positive("clip")
     first, second, width = use.shape(0, 3)
     length, batch = (second, first) if is_batch_first else (first, second)
     ways = as_expr(1 + (use.choice("direction", "forward", "reverse", "bidirectional")[0] == "b"))
+    count = len(use.node.attribute("activations") or ())
+    if count and count != (wanted := ways * {1: 1, 3: 2, 4: 3}[gates]) and (gates, count) != (1, 2):
+        raise use.invalid(f"it has {count} activations, but must have {wanted}")
     hidden = use.shape(2, 3)[1:][::order][1]
     if "hidden_size" in use.node.attributes:
         hidden = use.same(hidden, use.number("hidden_size", least=1), "hidden sizes")
@@ -96,17 +104,23 @@ def _recurrent(gates: int, use: Use, is_turned: bool = False) -> list[Known]:
 
 _SKIPPING = "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization"
 _GELUS = " ".join(f"com.microsoft.{name}" for name in ("Gelu", "BiasGelu", "FastGelu", "QuickGelu"))
-_BY_LAYER = "LayerNormalization RMSNormalization SimplifiedLayerNormalization"
+# onnxruntime has these two at every opset, and ONNX has the first from opset 17 on.
+_BY_LAYER = "LayerNormalization SimplifiedLayerNormalization"
 
 RULES = {
     "BatchNormalization": Entry(_batch_normalization, "epsilon momentum training_mode"),
     "InstanceNormalization": Entry(_instance_normalization, "epsilon"),
     "GroupNormalization": Entry(_group_normalization, "epsilon num_groups stash_type"),
-    **entries(_BY_LAYER, _layer_normalization, "axis epsilon stash_type"),
-    **entries(_SKIPPING, _skip_normalization, "epsilon"),
-    **entries(_GELUS, _biased, "alpha"),
+    **entries(_BY_LAYER, _layer_normalization, "axis epsilon stash_type", "T * *"),
+    "RMSNormalization": Entry(_layer_normalization, "axis epsilon stash_type"),
+    **entries(_SKIPPING, _skip_normalization, "epsilon", "T T T T T"),
+    **entries(_GELUS, _biased, "alpha", "T T"),
     "RNN": Entry(partial(_recurrent, 1), _RECURRENT),
     "GRU": Entry(partial(_recurrent, 3), _RECURRENT),
     "LSTM": Entry(partial(_recurrent, 4), _RECURRENT),
-    "com.microsoft.DynamicQuantizeLSTM": Entry(partial(_recurrent, 4, is_turned=True), _RECURRENT),
+    "com.microsoft.DynamicQuantizeLSTM": Entry(
+        partial(_recurrent, 4, is_turned=True),
+        _RECURRENT,
+        types="f32 i8|ui8 i8|ui8 f32 i32 f32 f32 f32 f32 i8|ui8 f32 i8|ui8",
+    ),
 }

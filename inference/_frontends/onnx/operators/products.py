@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Sequence
 from functools import partial
 
-from affine import Expr, as_expr
-from inference._analysis.known import Shaped
+from affine import FALSE, TRUE, Expr, all_of, as_expr, eq
 from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.axes import reduced_shape
 from inference._rules.broadcast import require_stretches
-from inference._rules.contractions import labelled_product, matrix_product
-from inference._rules.needs import check_count
+from inference._rules.contractions import (
+    einsum_labels,
+    labelled_product,
+    matrix_product,
+    pairwise_loops,
+)
 from inference._rules.shapes import with_size
 from inference._types.formulas import ONE
 from inference._types.types import Shape, product
+from inference._values.known import Shaped
 
-_TERM = r"[A-Za-z]*(?:\.\.\.)?[A-Za-z]*"
-_EQUATION = re.compile(rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?")
 _GEMM = "alpha beta transA transB"
 _ACTIVATION = "activation activation_alpha activation_beta activation_gamma"
 
@@ -45,7 +45,26 @@ def _require_factors(use: Use, matrix_at: int, *places: int) -> None:
             require_stretches(factors, each, use.site)
 
 
+def _require_runtime_factors(
+    use: Use, right_at: int, left: Sequence[int], right: Sequence[int]
+) -> None:
+    """onnxruntime has no factors by row, and does not broadcast those by column."""
+    for at in filter(use.has, left):
+        use.runtime_needs_rank(at, 0, 1)
+        use.runtime_needs(product(use.shape(at)).eq(1), "one scale and zero point for all rows")
+    matrix = use.shape(right_at)
+    for factors in map(use.shape, filter(use.has, right)):
+        fits = FALSE
+        if len(factors) <= 1:
+            fits = TRUE if len(matrix) == 2 else product(factors).eq(1)
+        elif len(factors) == len(matrix):
+            fits = all_of(map(eq, factors, with_size(matrix, len(matrix) - 2, ONE)))
+        why = "the factors {} to be one in all, or one for each column of {}"
+        use.runtime_needs(fits, why, list(factors), list(matrix))
+
+
 def _of_integers(use: Use) -> Shaped:
+    _require_runtime_factors(use, 1, [2], [3])
     _require_factors(use, 0, 2)
     _require_factors(use, 1, 3)
     return _matmul(use, element="i32")
@@ -54,7 +73,8 @@ def _of_integers(use: Use) -> Shaped:
 def _quantized(use: Use) -> Shaped:
     _require_factors(use, 0, 1, 2)
     _require_factors(use, 3, 4, 5)
-    use.single(6, 7)
+    _require_runtime_factors(use, 3, [1, 2], [4, 5])
+    use.scalars(6, 7)
     return _matmul(use, 3, use.element(7))
 
 
@@ -91,6 +111,22 @@ def _integers_to_floats(use: Use) -> Shaped:
     require_stretches(use.shape(2), result.type.shape, use.site)
     use.single(4)
     return result
+
+
+def _quantized_gemm(use: Use) -> Shaped:
+    use.scalars(1, 2, 7, 8)
+    use.shape(0, 2)
+    shape = _gemm(use.with_operands([0, 3, 6])).type.shape
+    for at in filter(use.has, (4, 5)):
+        require_stretches(use.shape(at), shape[1:], use.site)
+    return use.result(shape, use.element(8) if use.has(8) else "f32")
+
+
+def _four_bits(use: Use) -> Shaped:
+    depth, columns = (as_expr(use.number(name, least=0)) for name in "KN")
+    use.expect(1, (depth * columns).ceildiv(2))
+    use.expect(2, (depth * columns).ceildiv(use.number("block_size", least=1)))
+    return use.result(_multiplied(use, use.shape(0), (depth, columns)))
 
 
 def _expect_or_flat(use: Use, at: int, *sizes: Expr) -> None:
@@ -132,30 +168,12 @@ def _grouped(use: Use) -> Shaped:
     return use.result([rows, choices, columns])
 
 
-def _labels(term: str, hidden: int) -> list[Hashable]:
-    """The dims under an ellipsis are numbered back from the last, so that they broadcast."""
-    before, dots, after = term.partition("...")
-    return [*before, *(range(-hidden, 0) if dots else ()), *after]
-
-
 def _einsum(use: Use) -> Shaped:
-    equation = _EQUATION.fullmatch(use.choice("equation").replace(" ", ""))
-    if equation is None:
-        raise use.invalid("its equation is not well formed")
-    terms, shapes = equation[1].split(","), [each.type.shape for each in use.tensors()]
-    check_count(use.site.op, "terms", len(terms), len(shapes), "inputs")
-    hidden = [
-        max(len(shape) - len(term) + 3, 0) if "..." in term else 0
-        for term, shape in zip(terms, shapes, strict=True)
-    ]
-    output = equation[2]
-    if output is None:
-        counts = Counter(filter(str.isalpha, equation[1]))
-        output = "..." + "".join(sorted(letter for letter in counts if counts[letter] == 1))
-    labels = list(map(_labels, terms, hidden))
-    found = labelled_product(shapes, labels, _labels(output, max(hidden)), use.site)
-    if len(shapes) > 1:
-        use.site.multiply_adds(*found.loops, as_expr(len(shapes) - 1))
+    shapes = [each.type.shape for each in use.tensors()]
+    labels, result = einsum_labels(use.site.op, use.choice("equation"), shapes)
+    found = labelled_product(shapes, labels, result, use.site)
+    for loops in pairwise_loops(labels, result, found):
+        use.site.multiply_adds(*loops)
     return use.result(found.shape)
 
 
@@ -166,9 +184,21 @@ RULES = {
     "Gemm": Entry(_gemm, _GEMM),
     "GroupedMatMul": Entry(_grouped, "transB"),
     "Einsum": Entry(_einsum, "equation"),
-    "com.microsoft.FusedMatMul": Entry(_fused, "alpha transA transB transBatchA transBatchB"),
-    "com.microsoft.FusedGemm": Entry(_gemm, f"{_GEMM} {_ACTIVATION}"),
-    "com.microsoft.DynamicQuantizeMatMul": Entry(partial(_to_floats, 0, 2, 3, 4)),
-    "com.microsoft.MatMulIntegerToFloat": Entry(_integers_to_floats),
-    "com.microsoft.MatMulNBits": Entry(_few_bits, "K N bits block_size accuracy_level"),
+    "com.microsoft.FusedMatMul": Entry(
+        _fused, "alpha transA transB transBatchA transBatchB", types="T T"
+    ),
+    "com.microsoft.FusedGemm": Entry(_gemm, f"{_GEMM} {_ACTIVATION}", types="T T T"),
+    "com.microsoft.DynamicQuantizeMatMul": Entry(
+        partial(_to_floats, 0, 2, 3, 4), types="T i8|ui8 T i8|ui8 T"
+    ),
+    "com.microsoft.MatMulIntegerToFloat": Entry(
+        _integers_to_floats, types="i8|ui8 i8|ui8 T T i8|ui8 i8|ui8 T"
+    ),
+    "com.microsoft.QGemm": Entry(
+        _quantized_gemm, "alpha transA transB", types="i8|ui8 T i8|ui8 i8|ui8 T i8|ui8 i32 T i8|ui8"
+    ),
+    "com.microsoft.MatMulBnb4": Entry(_four_bits, "K N block_size quant_type", types="T ui8 T"),
+    "com.microsoft.MatMulNBits": Entry(
+        _few_bits, "K N bits block_size accuracy_level", types="T ui8 T ui8|f32|f16|bf16 i32 T"
+    ),
 }

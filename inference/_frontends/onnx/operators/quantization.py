@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 
 from affine import Expr, ceildiv, eq
-from inference._analysis.known import Known, Shaped
-from inference._analysis.site import NoFormulaError
 from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.shapes import with_size
 from inference._rules.slices import equal_part
 from inference._types.types import as_shape
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 _SCALED = "axis block_size output_dtype precision saturate"
+_CODES = "i4|ui4|i8|ui8|i16|ui16"
 _PACKED = "axis bits group_size radix"
 # For each format of GGUF, the elements and the bytes of one block.
 _BLOCKS = {
@@ -49,7 +50,7 @@ def _require_scales(use: Use) -> None:
         dim = use.axis(len(shape), 1)
         use.expect(1, *with_size(shape, dim, ceildiv(shape[dim], block)))
     if not has_axis or all(size == 1 for size in scales) or (use.has(2) and not use.shape(2)):
-        use.single(1, 2)
+        use.scalars(1, 2)
         return
     if not block:
         (count,), size = use.shape(1, 1), shape[use.axis(len(shape), 1)]
@@ -112,8 +113,10 @@ def _dequantize_packed(use: Use) -> Shaped:
 RULES = {
     "QuantizeLinear": Entry(_quantize, _SCALED),
     "DequantizeLinear": Entry(_dequantize, _SCALED),
-    "com.microsoft.QuantizeLinear": Entry(_quantize, "axis"),
-    "com.microsoft.DequantizeLinear": Entry(_dequantize, "axis"),
+    "com.microsoft.QuantizeLinear": Entry(_quantize, "axis", types=f"T T {_CODES}"),
+    "com.microsoft.DequantizeLinear": Entry(
+        _dequantize, "axis", types=f"{_CODES}|i32 T {_CODES}|i32"
+    ),
     "DynamicQuantizeLinear": Entry(_quantize_dynamically),
     "Pack": Entry(_pack, f"{_PACKED} output_type"),
     "Unpack": Entry(_unpack, _PACKED),

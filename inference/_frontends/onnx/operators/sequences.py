@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from affine import FALSE, TRUE, Expr, ceildiv, eq
-from inference._analysis import lists
-from inference._analysis.known import Known, Listed, Shaped, Wrapped
-from inference._analysis.records import MAX_TRACKED_ELEMENTS
-from inference._analysis.site import NoFormulaError
 from inference._frontends.onnx.decoding import Entry, Use
+from inference._ir.operations import MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
 from inference._rules.axes import reduced_shape
 from inference._rules.shapes import concatenated_shape, require_same_shape, with_size
 from inference._rules.slices import require_parts
 from inference._types.formulas import ONE
+from inference._values import sequences
+from inference._values.contents import table
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Listed, Shaped, Wrapped
 
 
 def _position(use: Use, at: int, length: Expr, room: int = 0) -> int | None:
@@ -27,12 +28,14 @@ def _position(use: Use, at: int, length: Expr, room: int = 0) -> int | None:
 
 
 def _empty(use: Use) -> Listed:
-    return lists.of_items((), use.data_type("dtype", "f32"))
+    return sequences.of_items((), use.data_type("dtype", "f32"))
 
 
 def _insert(use: Use) -> Listed:
     source = use.sequence(0)
-    return lists.inserted(source, use.tensor(1), _position(use, 2, source.length, room=1))
+    if len({source.element, use.element(1)} - {UNKNOWN_ELEMENT}) > 1:
+        raise use.invalid(f"it puts {use.element(1)} into a sequence of {source.element}")
+    return sequences.inserted(source, use.tensor(1), _position(use, 2, source.length, room=1))
 
 
 def _erase(use: Use) -> Listed:
@@ -40,7 +43,7 @@ def _erase(use: Use) -> Listed:
     at = _position(use, 1, source.length)
     if source.items is None or at is None:
         return Listed(source.length - 1, source.element, source.alike)
-    return lists.of_items((*source.items[:at], *source.items[at + 1 :]), source.element)
+    return sequences.of_items((*source.items[:at], *source.items[at + 1 :]), source.element)
 
 
 def _at(use: Use) -> Known:
@@ -48,7 +51,7 @@ def _at(use: Use) -> Known:
     at = _position(use, 1, source.length)
     if source.items is not None and at is not None and 0 <= at < len(source.items):
         return source.items[at]
-    return lists.some_item(source, use.site)
+    return sequences.some_item(source, use.site)
 
 
 def _split(use: Use) -> Listed:
@@ -57,7 +60,7 @@ def _split(use: Use) -> Listed:
     size = shape[dim]
     if not use.has(1):
         return Listed(size, element, reduced_shape(shape, [dim], bool(use.number("keepdims", 1))))
-    parts = use.integers(1)
+    parts = use.integers(1, [0, 1])
     if use.shape(1, 0, 1):
         require_parts(size, parts, site)
     else:
@@ -65,10 +68,10 @@ def _split(use: Use) -> Listed:
         count = site.simplify(ceildiv(size, parts[0]))
         if count.constant is None or count.constant > MAX_TRACKED_ELEMENTS:
             each = parts[0] if site.holds(eq(size % parts[0], 0)) else None
-            return Listed(count, element, (*shape[:dim], each, *shape[dim + 1 :]))
+            return Listed(count, element, (*shape[:dim], each, *shape[dim + 1 :]), cut=(dim, size))
         last = size - parts[0] * (count - 1)
         parts = (*parts * (count.constant - 1), last)[: count.constant]
-    return lists.of_items([use.result(with_size(shape, dim, part)) for part in parts], element)
+    return sequences.of_items([use.result(with_size(shape, dim, part)) for part in parts], element)
 
 
 def _concat(use: Use) -> Shaped:
@@ -90,6 +93,8 @@ def _concat(use: Use) -> Shaped:
     if any(size is None for at, size in enumerate(sizes) if at != dim):
         site.not_followed("the items may differ in their sizes")
     sizes[dim] = None if (each := sizes[dim]) is None else each * source.length
+    if source.cut is not None and source.cut[0] == dim and not is_stacked:
+        sizes[dim] = source.cut[1]
     return use.result([site.fresh(True) if n is None else n for n in sizes], source.element)
 
 
@@ -100,7 +105,7 @@ def _optional(use: Use) -> Wrapped:
 def _has_element(use: Use) -> Shaped:
     known = use.known(0) if use.has(0) else Wrapped(FALSE, None)
     flag = known.is_present if isinstance(known, Wrapped) else None if known is None else TRUE
-    return use.result((), "i1", [flag])
+    return use.result((), "i1", table([flag]))
 
 
 def _get_element(use: Use) -> Known:
@@ -115,11 +120,11 @@ def _get_element(use: Use) -> Known:
 
 RULES = {
     "SequenceEmpty": Entry(_empty, "dtype"),
-    "SequenceConstruct": Entry(lambda use: lists.of_items(use.tensors(), use.element())),
+    "SequenceConstruct": Entry(lambda use: sequences.of_items(use.tensors(), use.element())),
     "SequenceInsert": Entry(_insert),
     "SequenceErase": Entry(_erase),
     "SequenceAt": Entry(_at),
-    "SequenceLength": Entry(lambda use: use.result((), "i64", [use.sequence(0).length])),
+    "SequenceLength": Entry(lambda use: use.result((), "i64", table([use.sequence(0).length]))),
     "SplitToSequence": Entry(_split, "axis keepdims"),
     "ConcatFromSequence": Entry(_concat, "axis new_axis"),
     "Optional": Entry(_optional, "type"),

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from affine import Expr, as_expr, eq
-from inference._analysis import elements, spans
-from inference._analysis.known import Known, Shaped
-from inference._analysis.records import UNKNOWN_ELEMENT
-from inference._analysis.site import NoFormulaError
-from inference._frontends.onnx.decoding import Entry, Use
+import operator
+
+from affine import Expr, as_expr, eq, maximum
+from inference._frontends.onnx.decoding import Entry, Use, quantized
+from inference._ir.operations import UNKNOWN_ELEMENT
 from inference._rules.axes import axes_of, squeezed_shape, unsqueezed_shape
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.needs import check_count, permutation_of
@@ -16,17 +15,21 @@ from inference._rules.shapes import concatenated_shape, require_sizes, with_size
 from inference._rules.slices import equal_part, parts_rounded_up, require_parts
 from inference._types.formulas import ONE, ZERO
 from inference._types.types import Shape, as_shape, product
+from inference._values import tensors
+from inference._values.contents import table
+from inference._values.evaluator import NoFormulaError
+from inference._values.known import Known, Shaped
 
 
 def _shape(use: Use) -> Shaped:
     shape = use.shape(0)
     sizes = shape[use.number("start", 0) : use.number("end", len(shape))]
-    return use.result([as_expr(len(sizes))], "i64", list(sizes))
+    return use.result([as_expr(len(sizes))], "i64", table(sizes))
 
 
 def _rearranged(use: Use, shape: Shape) -> Shaped:
     source = use.tensor(0)
-    return use.result(shape, "", elements.reshaped(source, shape), spans.in_order(source))
+    return use.result(shape, "", tensors.reshaped(use.site, source, shape))
 
 
 def _wanted(use: Use, given: Expr, copied: Expr | None) -> Expr | None:
@@ -45,14 +48,14 @@ def _wanted(use: Use, given: Expr, copied: Expr | None) -> Expr | None:
         is_plain = site.are_arguments(given.variables)
         if is_plain:
             site.require(given >= -1, "the new size {} must not be below -1", given)
-        if not (is_plain and site.assume_limit(given >= 0, why, given)):
+        if not (is_plain and use.assume_usual(given >= 0, why, given)):
             return site.fresh(is_size=True)
     if copied is None:
         site.require(given >= 1, "the new size {} must not be 0, with no dim to copy", given)
         return given
     is_plain_size = (given >= 1) | eq(copied, 0)
     why = "the new size {} is taken not to be 0, which would copy the size {}"
-    if site.holds(is_plain_size) or site.assume_limit(is_plain_size, why, given, copied):
+    if site.holds(is_plain_size) or use.assume_usual(is_plain_size, why, given, copied):
         return given
     chosen = site.choose(given >= 1, given, copied)
     return chosen if isinstance(chosen, Expr) else site.fresh(is_size=True)
@@ -87,7 +90,7 @@ def _is_unit(use: Use, size: Expr) -> bool:
     if site.holds(eq(size, 1)):
         return True
     why = "the size {} is taken not to be 1, as its dim would then be dropped"
-    if not site.assume_limit(size.ne(1), why, size):
+    if not use.assume_usual(size.ne(1), why, size):
         raise NoFormulaError(f"its rank depends on whether {size} is 1")
     return False
 
@@ -103,7 +106,7 @@ def _squeeze(use: Use) -> Shaped:
 
 
 def _unsqueeze(use: Use) -> Shaped:
-    shape, axes = use.shape(0), use.fixed(1, "axes")
+    shape, axes = use.shape(0), use.fixed(1, "axes", [0, 1])
     if axes is None:
         raise use.invalid("it has no axes")
     dims = axes_of(use.site.op, axes, len(shape) + len(axes))
@@ -114,8 +117,8 @@ def _transpose(use: Use) -> Shaped:
     source, shape = use.tensor(0), use.shape(0)
     given = use.numbers("perm", range(len(shape))[::-1])
     order = permutation_of(use.site.op, "perm", given, len(shape))
-    contents = elements.transposed(source, order)
-    return use.result([shape[dim] for dim in order], "", contents, spans.moved(source))
+    contents = tensors.transposed(use.site, source, order)
+    return use.result([shape[dim] for dim in order], "", contents)
 
 
 def _expand(use: Use) -> Shaped:
@@ -123,7 +126,7 @@ def _expand(use: Use) -> Shaped:
     source, wanted = use.tensor(0), use.integers(1)
     require_sizes(wanted, use.site)
     shape = broadcast_shape([source.type.shape, wanted], use.site)
-    return use.result(shape, "", elements.stretched(source, shape), spans.moved(source))
+    return use.result(shape, "", tensors.stretched(use.site, source, shape))
 
 
 def _tile(use: Use) -> Shaped:
@@ -132,25 +135,28 @@ def _tile(use: Use) -> Shaped:
     for times in repeats:
         use.site.require(times >= 0, "the number of repeats, {}, must not be negative", times)
     shape = tuple(size * times for size, times in zip(sizes, repeats, strict=True))
-    periods = elements.constants(sizes) or ()
-    contents = elements.rearranged(source, shape, lambda at: list(map(int.__mod__, at, periods)))
-    return use.result(shape, "", contents, spans.moved(source))
+    periods = [maximum(size, 1) for size in sizes]
+    contents = tensors.reindexed(
+        use.site, source, shape, lambda at: list(map(operator.mod, at, periods)), is_onto=True
+    )
+    return use.result(shape, "", contents)
 
 
 def _concat(use: Use) -> Shaped:
     sources = use.tensors()
     dim = use.axis(len(sources[0].type.shape))
     shape = concatenated_shape([each.type.shape for each in sources], dim, use.site)
-    contents = elements.concatenated(sources, dim, shape)
-    span = spans.side_by_side(sources, dim, use.site) if contents is None else None
-    return use.result(shape, "", contents, span)
+    contents = tensors.concatenated(use.site, sources, dim, shape)
+    return use.result(shape, "", contents)
 
 
 def _split(use: Use) -> list[Known]:
     site, source, shape, count = use.site, use.tensor(0), use.shape(0), len(use.node.results)
     dim = use.axis(len(shape), 0)
     parts = list(use.integers(1) if use.has(1) else as_shape(use.numbers("split", ())))
-    if parts:
+    if use.has(1) and "num_outputs" in use.node.attributes:
+        raise use.invalid("it has both a list of parts and `num_outputs`")
+    if parts or use.has(1):
         check_count(site.op, "parts", len(parts), count, "outputs")
         require_parts(shape[dim], parts, site)
     elif "num_outputs" in use.node.attributes:
@@ -162,8 +168,8 @@ def _split(use: Use) -> list[Known]:
     offsets, steps = (ZERO,) * len(shape), (ONE,) * len(shape)
     for part in parts:
         sizes = with_size(shape, dim, part)
-        contents = elements.sliced(source, offsets, sizes, steps)
-        results.append(use.result(sizes, "", contents, spans.some_of(source)))
+        contents = tensors.sliced(use.site, source, offsets, sizes, steps)
+        results.append(use.result(sizes, "", contents))
         offsets = with_size(offsets, dim, offsets[dim] + part)
     return results
 
@@ -183,7 +189,7 @@ def _space_to_depth(use: Use) -> Shaped:
 RULES = {
     "Identity": Entry(lambda use: use.known(0)),
     "Shape": Entry(_shape, "start end"),
-    "Size": Entry(lambda use: use.result((), "i64", [product(use.shape(0))])),
+    "Size": Entry(lambda use: use.result((), "i64", table([product(use.shape(0))]))),
     "Reshape": Entry(_reshape, "allowzero", since=5),
     "Flatten": Entry(_flatten, "axis"),
     "Squeeze": Entry(_squeeze, "axes"),
@@ -192,7 +198,10 @@ RULES = {
     "Expand": Entry(_expand),
     "Tile": Entry(_tile, since=6),
     "Concat": Entry(_concat, "axis", since=4),
+    "com.microsoft.QLinearConcat": quantized(
+        _concat, slice(2, None, 3), "axis", "T Q" + " Q T Q" * 64
+    ),
     "Split": Entry(_split, "axis split num_outputs", since=2),
-    "DepthToSpace": Entry(_depth_to_space, "blocksize mode"),
-    "SpaceToDepth": Entry(_space_to_depth, "blocksize mode"),
+    "DepthToSpace": Entry(_depth_to_space, "blocksize mode=DCR|CRD"),
+    "SpaceToDepth": Entry(_space_to_depth, "blocksize mode=DCR|CRD"),
 }

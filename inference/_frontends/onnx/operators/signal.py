@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from affine import Expr, as_expr
-from inference._analysis.known import Shaped
 from inference._frontends.onnx.decoding import Entry, Use, entries
 from inference._rules.axes import axis_of
 from inference._rules.shapes import require_sizes, with_size
 from inference._rules.windows import Window, window_count
+from inference._values.known import Shaped
 
 _COMPLEX = as_expr(2)
 
@@ -20,13 +20,13 @@ def _require_parts(use: Use, parts: Expr) -> None:
 def _dft(use: Use) -> Shaped:
     site, shape = use.site, use.shape(0, least=2)
     _require_parts(use, shape[-1])
-    (axis, *_) = use.fixed(2) or [use.number("axis", 1 if use.node.opset < 20 else -2)]
+    (axis, *_) = use.fixed(2, ranks=[0]) or [use.number("axis", 1 if use.node.opset < 20 else -2)]
     dim = axis_of(site.op, axis, len(shape))
     if dim == len(shape) - 1:
         raise use.invalid("the last dim holds the parts of a number, and cannot be transformed")
     is_halved, is_inverse = use.number("onesided", 0), use.number("inverse", 0)
     length = (shape[dim] - 1) * 2 if is_halved and is_inverse else shape[dim]
-    length = use.integer(1) if use.has(1) else length
+    length = use.integer(1, [0]) if use.has(1) else length
     site.require(length >= 1, "the length {} must be positive", length)
     if is_halved:
         use.same(shape[-1], 1 + bool(is_inverse), "numbers of parts")
@@ -48,13 +48,14 @@ def _stft(use: Use) -> Shaped:
 
 
 def _window(use: Use) -> Shaped:
-    shape = [use.integer(0)]
+    shape = [use.integer(0, [0])]
     require_sizes(shape, use.site)
     return use.result(shape, use.data_type("output_datatype", "f32"))
 
 
 def _mel_weights(use: Use) -> Shaped:
-    shape = [use.integer(1) // 2 + 1, use.integer(0)]
+    use.scalars(2, 3, 4)
+    shape = [use.integer(1, [0]) // 2 + 1, use.integer(0, [0])]
     require_sizes(shape, use.site)
     return use.result(shape, use.data_type("output_datatype", "f32"))
 

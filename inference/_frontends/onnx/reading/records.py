@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from inference._analysis.records import Block, ValueType
 from inference._frontends.onnx.reading.source import library
 from inference._frontends.onnx.reading.variables import text_of
+from inference._ir.operations import UNKNOWN_ELEMENT, Block, ValueType
 
 # The numbers of `AttributeProto.AttributeType`.
 FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS = range(1, 9)
@@ -19,12 +19,12 @@ INNER = ValueType("", is_open=True, is_inner=True)
 
 @dataclass(eq=False, slots=True)
 class Edge:
-    """A value. `is_data` says whether its contents depend on those of the graph's inputs."""
+    """A value."""
 
     name: str
     type: ValueType
-    is_data: bool = False
-    maker: Node | None = None
+    maker: GraphNode | None = None
+    element: str = UNKNOWN_ELEMENT  # as it is declared; a runtime holds the model to this
     line: int = 0
 
 
@@ -33,7 +33,7 @@ ABSENT = Edge("", INNER)
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class GraphNode:
     """`name` is the operator's, after its domain unless that is the default."""
 
     name: str
@@ -45,6 +45,8 @@ class Node:
     graphs: Mapping[str, Block] = field(default_factory=dict)  # by the name of their attribute
     body: Block | None = None  # of the model's own function that it calls
     stored: Any = None  # the `TensorProto` or `SparseTensorProto` of an initializer
+    proto: Any = None  # the `NodeProto` that it was read from
+    flaw: str = ""  # how it was found to break its schema, if it was
     line: int = 0
     column: int = 0
 

@@ -1,11 +1,12 @@
-"""What the installed `onnx` package says of an operator that has no rule here."""
+"""What the installed `onnx` package says of an operator."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from inference._frontends.onnx.reading.records import Node
+from inference._frontends.onnx.reading.records import GraphNode
 from inference._frontends.onnx.reading.source import library
 from inference._frontends.onnx.reading.tensors import ELEMENTS
 from inference._types.types import Type
@@ -14,17 +15,23 @@ NEWEST_OPSET = 29
 """The last that the tables were written against."""
 
 
-def _schema(node: Node) -> Any:
+def installed_opset() -> int:
+    return int(library("onnx.defs").onnx_opset_version())
+
+
+@functools.lru_cache(maxsize=1024)
+def schema_of(operator: str, opset: int) -> Any:
+    """The `OpSchema`, or None if the package has none."""
     defs = library("onnx.defs")
-    domain, _, name = node.name.rpartition(".")
-    if not 0 < node.opset <= defs.onnx_opset_version() or not defs.has(name, node.opset, domain):
+    domain, _, name = operator.rpartition(".")
+    if not 0 < opset <= installed_opset() or not defs.has(name, opset, domain):
         return None
-    return defs.get_schema(name, node.opset, domain)
+    return defs.get_schema(name, opset, domain)
 
 
-def is_revised(node: Node) -> bool:
+def is_revised(node: GraphNode) -> bool:
     """Whether the operator may have changed since `NEWEST_OPSET`."""
-    schema = _schema(node)
+    schema = schema_of(node.name, node.opset)
     return schema is None or bool(schema.since_version > NEWEST_OPSET)
 
 
@@ -36,9 +43,9 @@ def _type_message(found: Type | None) -> bytes:
     return bytes(library("onnx.helper").make_tensor_type_proto(code, sizes).SerializeToString())
 
 
-def function_body(node: Node, types: Sequence[Type | None]) -> Any:
+def function_body(node: GraphNode, types: Sequence[Type | None]) -> Any:
     """The `FunctionProto` that defines it, with the defaults of its attributes; or None."""
-    onnx, schema = library(), _schema(node)
+    onnx, schema = library(), schema_of(node.name, node.opset)
     if schema is None or not schema.attributes.keys() >= node.attributes.keys():
         return None
     call = onnx.helper.make_node(

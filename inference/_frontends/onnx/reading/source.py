@@ -5,12 +5,12 @@ from __future__ import annotations
 import importlib
 import mmap
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from affine import AffineError
 from inference._frontends.onnx.reading.wire import LARGE, without_weights
+from inference._frontends.sources import is_path, starts_with
 
 # A model starts with its `ir_version`, field 1. No text starts with this byte.
 _FIRST_BYTE = b"\x08"
@@ -18,8 +18,7 @@ _FIRST_BYTE = b"\x08"
 _TEXT_SUFFIXES = ".json .onnxjson .onnxtext .onnxtxt .pbtxt .prototxt .textproto .txtpb".split()
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(NamedTuple):
     path: str
     proto: Any
     folder: Path | None = None  # where its external data may lie
@@ -35,25 +34,10 @@ def library(module: str = "onnx") -> Any:
         ) from None
 
 
-def _is_path(source: object) -> bool:
-    is_text = isinstance(source, str) and ("\n" in source or "{" in source)
-    return isinstance(source, str | os.PathLike) and not is_text
-
-
 def is_onnx(source: Any) -> bool:
-    if isinstance(source, bytes):
-        return source.startswith(_FIRST_BYTE)
-    if not _is_path(source):
-        return type(source).__name__ == "ModelProto"
-    if Path(source).suffix.lower() in (".onnx", *_TEXT_SUFFIXES):
+    if is_path(source) and Path(source).suffix.lower() in (".onnx", *_TEXT_SUFFIXES):
         return True
-    try:
-        if not Path(source).is_file():
-            return False  # a pipe can be read only once
-        with open(source, "rb") as file:
-            return file.read(1) == _FIRST_BYTE
-    except (OSError, ValueError):
-        return False
+    return type(source).__name__ == "ModelProto" or starts_with(source, _FIRST_BYTE)
 
 
 def _parsed(data: bytes | mmap.mmap, path: str, keeps_weights: bool) -> Any:
@@ -87,7 +71,7 @@ def load_model(source: Any, name: str = "<input>", keeps_weights: bool = False) 
     """External data is never loaded here, and large tensors only with `keeps_weights`."""
     if isinstance(source, bytes):
         model = Model(name, _parsed(source, name, keeps_weights))
-    elif _is_path(source):
+    elif is_path(source):
         model = Model(str(source), _read_file(Path(source), keeps_weights), Path(source).parent)
     else:
         model = Model(name, source)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from pathlib import Path
 from typing import Any
 
-from affine import FALSE, TRUE, Expr, as_expr
-from inference._analysis import floats
-from inference._analysis.known import Element, Shaped, Span
-from inference._analysis.records import MAX_NAMED_ELEMENTS, MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
-from inference._analysis.scalars import PRECISION
+from affine import Expr, as_expr
 from inference._frontends.onnx.reading.source import library
 from inference._frontends.onnx.reading.wire import MAX_INDICES
-from inference._types.types import Shape, TensorType
+from inference._ir.operations import MAX_NAMED_ELEMENTS, MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
+from inference._values.contents import Bounded, Provenance
+from inference._values.known import Shaped
+from inference._values.scalars import PRECISION
+from inference._values.stored import of_numbers, tensor_type
 
 # By the number of each `TensorProto.DataType`, as MLIR spells it.
 ELEMENTS = (
@@ -30,12 +29,6 @@ EXTERNAL = 1  # `TensorProto.EXTERNAL`
 
 def element_name(code: int) -> str:
     return ELEMENTS[code] if 0 <= code < len(ELEMENTS) else UNKNOWN_ELEMENT
-
-
-@functools.lru_cache(maxsize=4096)
-def tensor_type(shape: Shape, element: str) -> TensorType:
-    """A model has thousands of values, but few distinct types."""
-    return TensorType(shape, element)
 
 
 def _external_bytes(tensor: Any, length: int, folder: Path | None) -> bytes:
@@ -68,26 +61,6 @@ def _numbers(tensor: Any, length: int, folder: Path | None) -> list[Any]:
     return numbers
 
 
-def _element(number: Any, element: str) -> Element:
-    if element in PRECISION:
-        return floats.exactly(number, PRECISION[element])
-    return (TRUE if number else FALSE) if element == "i1" else as_expr(number)
-
-
-def of_numbers(dims: tuple[int, ...], element: str, numbers: list[Any]) -> Shaped:
-    found = tensor_type(tuple(map(as_expr, dims)), element)
-    span = None
-    if element in _INDICES and len(numbers) > MAX_NAMED_ELEMENTS:
-        rise = numbers[1] - numbers[0]
-        is_range = rise > 0 and numbers == list(
-            range(numbers[0], numbers[-1] + 1, rise)[: len(numbers) + 1]
-        )
-        span = Span(as_expr(min(numbers)), as_expr(max(numbers)), True, rise if is_range else 0)
-    if len(numbers) > MAX_TRACKED_ELEMENTS:
-        return Shaped(found, span=span)
-    return Shaped(found, [_element(number, element) for number in numbers], span=span)
-
-
 def stored_tensor(tensor: Any, folder: Path | None) -> tuple[Shaped, str]:
     """What is known of it, and why integers that a shape may need could not be read."""
     dims, element = tuple(tensor.dims), element_name(tensor.data_type)
@@ -104,4 +77,6 @@ def stored_tensor(tensor: Any, folder: Path | None) -> tuple[Shaped, str]:
         except ValueError as error:
             problem = str(error) if element == "i64" else ""
     shape: tuple[Expr, ...] = tuple(map(as_expr, dims))
-    return Shaped(tensor_type(shape, element)), problem
+    return Shaped(
+        tensor_type(shape, element), Bounded(Provenance.OTHER if problem else Provenance.CONSTANT)
+    ), problem

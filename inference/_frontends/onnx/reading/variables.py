@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from affine import Expr, as_expr, fresh_name, symbol
-from inference._analysis.records import Stated
 from inference._frontends.onnx.reading.tensors import element_name
+from inference._ir.operations import Stated
 
 _OPERATORS = ("min", "max", "mod", "floordiv", "ceildiv")
 
@@ -20,7 +20,8 @@ def text_of(field: str | bytes) -> str:
 
 
 def _is_name(text: str) -> bool:
-    return text.isidentifier() and not keyword.iskeyword(text) and text not in _OPERATORS
+    is_word = text.isidentifier() and re.fullmatch(r"\w+", text) is not None
+    return is_word and not keyword.iskeyword(text) and text not in _OPERATORS
 
 
 def is_shared_name(text: str) -> bool:
@@ -58,7 +59,7 @@ class Variables:
         return symbol(name)
 
     def stated(self, declared: Any) -> Stated | None:
-        """Of a `TypeProto`. Text that names no input's dim leaves a size open."""
+        """The type that a `TypeProto` states. Text that names no input's dim leaves a size open."""
         tensor = declared.tensor_type
         if not tensor.HasField("shape"):
             return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.editor import Editor
 from inference._rewriting.editing.type_text import Sizes, sizes_of, with_sizes
@@ -28,7 +28,7 @@ class Types(Protocol):
     def number(self, op: MlirOp, value: Value) -> int | None: ...
 
 
-Rule: TypeAlias = Callable[[Types, MlirOp], Change | None]
+Retyper: TypeAlias = Callable[[Types, MlirOp], Change | None]
 
 
 def all_static(types: Types, op: MlirOp, values: Sequence[Value]) -> list[str]:

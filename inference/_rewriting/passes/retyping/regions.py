@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from inference._analysis.records import Value
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.editor import terminator
 from inference._rewriting.editing.type_text import sizes_of
@@ -72,8 +72,12 @@ def while_loop(types: Types, op: MlirOp) -> Change:
         return [resized(vs[0].type.text, common(*(types.sizes(op, v) for v in vs))) for vs in rows]
 
     operands = agreed(op.operands, head.arguments, body.passes)
-    results = agreed(op.results, body.arguments, head.passes[1:])
-    types.passed |= {terminator(head): ["i1", *results], terminator(body): operands}
+    if is_hlo := op.name == "stablehlo.while":  # whose head only tests, and passes nothing on
+        results = operands
+    else:
+        results = agreed(op.results, body.arguments, head.passes[1:])
+        types.passed[terminator(head)] = ["i1", *results]
+    types.passed[terminator(body)] = operands
     arguments = [
         (region, argument, text)
         for region, (block, texts) in enumerate([(head, operands), (body, results)])
@@ -83,7 +87,7 @@ def while_loop(types: Types, op: MlirOp) -> Change:
         types.editor.original(argument).type = text
 
     def edit(draft: Draft) -> None:
-        for region, argument, text in arguments:
+        for region, argument, text in arguments if draft.is_generic or not is_hlo else ():
             draft.redefine(argument.name, type=text, region=region)
 
     return Change(operands, results, edit)

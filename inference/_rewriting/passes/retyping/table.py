@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from inference._frontends.mlir.dialects.hlo_custom import TARGETS
+from inference._frontends.mlir.entries import all_entries
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.effects import Gives
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.type_text import sizes_of
 from inference._rewriting.passes.retyping import regions, windows
 from inference._rewriting.passes.retyping.change import (
     Change,
-    Rule,
+    Retyper,
     Types,
     all_static,
     free,
@@ -28,6 +31,8 @@ def _on_values(types: Types, op: MlirOp) -> Change | None:
     blocks = [block for region in op.regions for block in region]
     passed = [value for block in blocks for value in (*block.arguments, *block.passes)]
     is_tied = op.name.endswith(("call", "composite", "tuple", "tuple_element")) or not op.results
+    if op.name == "stablehlo.custom_call":  # a target that has a rule takes any sizes
+        is_tied = not op.results or op.attribute("call_target_name") not in TARGETS
     return None if is_tied or any("?" in v.type.text for v in passed) else free(types, op)
 
 
@@ -51,7 +56,7 @@ def _select(types: Types, op: MlirOp) -> Change | None:
     return Change([op.operands[0].type.text, chosen, chosen], [chosen])
 
 
-def _updating(first: Callable[[MlirOp], int]) -> Rule:
+def _updating(first: Callable[[MlirOp], int]) -> Retyper:
     """Its results have the types of the operands from the `first` on."""
 
     def rule(types: Types, op: MlirOp) -> Change:
@@ -70,7 +75,7 @@ def _cast(types: Types, op: MlirOp) -> Change:
     return Change([source], [static] if is_wanted and static != source else [])
 
 
-def _sized(first: int) -> Rule:
+def _sized(first: int) -> Retyper:
     """It has an operand for each `?` of its result, from the `first` on."""
 
     def rule(types: Types, op: MlirOp) -> Change | None:
@@ -89,26 +94,37 @@ def _sized(first: int) -> Rule:
     return rule
 
 
-def _both(names: str, rule: Rule) -> dict[str, Rule]:
+def _both(names: str, rule: Retyper) -> dict[str, Retyper]:
     return {f"{dialect}.{name}": rule for dialect in ("tensor", "memref") for name in names.split()}
 
 
-def _each(names: str, rule: Rule) -> dict[str, Rule]:
+def _each(names: str, rule: Retyper) -> dict[str, Retyper]:
     return dict.fromkeys(names.split(), rule)
 
 
-_RULES: dict[str, Rule] = {
+# The operations that only reach into or free one operand. Those with a rule below come later.
+_ACCESSES = [
+    name
+    for name, entry in all_entries().items()
+    if name.startswith(("affine.", "memref.", "vector.")) or name == "tensor.extract"
+    if entry.effects.gives is Gives.ANY and not entry.effects.is_whole and name != "vector.scatter"
+    if any(
+        each is not None
+        for each in (
+            entry.effects.reads,
+            entry.effects.writes,
+            entry.effects.frees,
+            entry.effects.element_of,
+        )
+    )
+]
+_RULES: dict[str, Retyper] = {
     **_both("dim rank", reading),
     **_both("cast", _cast),
     **_both("collapse_shape expand_shape", windows.reshape),
     **_both("reshape", free),
-    **_each(
-        """tensor.extract memref.load memref.store memref.dealloc memref.prefetch memref.atomic_rmw
-        memref.extract_strided_metadata memref.extract_aligned_pointer_as_index affine.load
-        affine.store affine.vector_load affine.vector_store affine.prefetch vector.load
-        vector.store vector.maskedload vector.maskedstore vector.transfer_read""",
-        reading,
-    ),
+    **dict.fromkeys(_ACCESSES, reading),
+    **_each("memref.extract_strided_metadata memref.extract_aligned_pointer_as_index", reading),
     **_each("tensor.gather memref.copy", free),
     **_each(
         """tensor.bitcast memref.memory_space_cast memref.assume_alignment bufferization.to_tensor
@@ -130,12 +146,13 @@ _RULES: dict[str, Rule] = {
     "arith.select": _select,
     **_each("scf.if affine.if scf.index_switch scf.execute_region", regions.branch),
     **_each("scf.for affine.for scf.forall", regions.loop),
-    "scf.while": regions.while_loop,
+    **_each("scf.while stablehlo.while", regions.while_loop),
+    **_each("stablehlo.if stablehlo.case", regions.branch),
     "linalg.*": _updating(lambda op: len(op.operands) - len(op.results)),
     **_each("arith.* math.*", _alike),
     **_each("stablehlo.* chlo.* tosa.*", _on_values),
 }
 
 
-def rule_for(op: MlirOp) -> Rule | None:
+def rule_for(op: MlirOp) -> Retyper | None:
     return _RULES.get(op.name) or _RULES.get(op.name.partition(".")[0] + ".*")

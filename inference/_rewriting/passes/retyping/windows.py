@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from inference._analysis.records import Value
 from inference._frontends.mlir.decoding import DYNAMIC, SLICE
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._ir.operations import Value
+from inference._rewriting.editing import restating
 from inference._rewriting.editing.draft import Draft
-from inference._rewriting.editing.syntax import listed
 from inference._rewriting.editing.type_text import Sizes, sizes_of, with_sizes
 from inference._rewriting.editing.view_types import (
     kept_dims,
@@ -41,7 +41,7 @@ def _numbers(types: Types, op: MlirOp, name: str, first: int) -> Sizes:
 
 
 def _lists(types: Types, op: MlirOp, names: str) -> list[_List]:
-    """Those whose operands follow the first one, in this order."""
+    """The lists whose operands follow the first one, in this order."""
     lists, first = [], 1
     for name in names.split():
         lists.append((name, first, _numbers(types, op, name, first)))
@@ -58,9 +58,8 @@ def _folding(op: MlirOp, *lists: _List) -> Callable[[Draft], None]:
             for at, number in reversed(list(enumerate(n for old, n in pairs if old is None))):
                 if number is not None:
                     draft.drop_operand(first + at, number)
-            if draft.is_generic and pairs:
-                entries = (DYNAMIC if n is None else n for n in merged(_entries(op, name), new))
-                draft.set_attribute(name, f"array<i64: {listed(entries)}>")
+            if pairs:
+                restating.set_static_list(draft, name, merged(_entries(op, name), new))
 
     return edit
 
@@ -112,7 +111,7 @@ def reshape(types: Types, op: MlirOp) -> Change:
     made = with_sizes(result.type.text, after)
     if given.startswith("memref"):
         made = reshaped_type(given, groups, tuple(after), expands)
-    lists = [("static_output_shape", 1, tuple(after))] * bool(op.operands[1:])
+    lists = [("static_output_shape", 1, tuple(after))] if op.operands[1:] else []
     return Change([given, *(v.type.text for v in op.operands[1:])], [made], _folding(op, *lists))
 
 

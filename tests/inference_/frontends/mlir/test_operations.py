@@ -135,7 +135,7 @@ BUFFERS = [
         " to offset: [%t], sizes: [%s#1, %s#0], strides: [%p#1, %p#0]"
         f" : memref<f32> to {VIEW}",
         "n; m; 1; n; t",
-        "0 == 0",
+        "m == 0 or n == 0 or t == 0",
     ),
     (
         "%s = memref.alloc() : memref<2xindex>\n"

@@ -2,6 +2,7 @@
 
 import itertools
 
+import pytest
 from inference_.snippets import M, V, inferred, named, texts
 from oracle import holds
 
@@ -64,3 +65,24 @@ def test_a_generic_of_one_element_may_take_its_numbers_from_outside():
     %r = tensor.extract %t[%c0] : tensor<1xindex>"""
     formula = named(inferred("%p: i1, %a: index", body)).value
     assert [formula.evaluate({"arg0": p, "arg1": 7}) for p in (0, 1)] == [0, 7]
+
+
+@pytest.mark.parametrize(
+    ("names", "function"),
+    [
+        ("arith.divsi stablehlo.divide", lambda a: int(a / 4)),
+        ("arith.remsi stablehlo.remainder", lambda a: a - int(a / 4) * 4),
+        ("arith.minsi stablehlo.minimum", lambda a: min(a, 4)),
+        ("arith.andi stablehlo.and", lambda a: a & 4),
+        ("arith.shrsi stablehlo.shift_right_arithmetic", lambda a: a >> 4),
+    ],
+)
+def test_each_dialect_has_the_same_arithmetic_on_elements(names, function):
+    for name in names.split():
+        body = f"""%t = tensor.from_elements %a : tensor<1xi64>
+        %k = arith.constant dense<4> : tensor<1xi64>
+        %u = {name} %t, %k : tensor<1xi64>
+        %r = tensor.extract %u[%c0] : tensor<1xi64>"""
+        formula = named(inferred("%a: i64", body)).value
+        for a in range(-20, 21):
+            assert formula.evaluate({"arg0": a}) == function(a), name

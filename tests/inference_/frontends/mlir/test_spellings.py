@@ -28,9 +28,10 @@ OPERATIONS = f"""
 %12 = gpu.subgroup_reduce add %zero cluster(size = 4) : (f32) -> f32
 %13 = tensor.pad %t low[1] high[1] {{ ^bb0(%q: index): tensor.yield %zero : f32 }} {{nofold}} : {V} to {V}
 %14 = tosa.reduce_max %t {{axis = 0 : i32, nan_mode = IGNORE}} : ({V}) -> tensor<1xf32>
+%16 = linalg.mul {{note = {{depth = 2}}}} ins(%t, %t : {V}, {V}) outs(%t : {V}) -> {V}
 %15 = memref.reinterpret_cast %b to offset: [2], sizes: [%i, 6], strides: [6, 1] : {B} to memref<?x?xf32, strided<[?, ?], offset: ?>>
 gpu.launch blocks(%bx, %by, %bz) in (%gx = %i, %gy = %i, %gz = %i) threads(%tx, %ty, %tz) in (%sx = %i, %sy = %i, %sz = %i) {{ gpu.terminator }}
-%r = memref.alloc(%i) {{alignment = 64 : i64}} : {B}
+%r = memref.alloc(%i) {{"alignment" = 64 : i64}} : {B}
 """
 
 

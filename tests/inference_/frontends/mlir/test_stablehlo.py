@@ -19,7 +19,7 @@ from inference_.snippets import M, V, checked, function, inferred, named, texts,
 from oracle import holds
 
 from inference import ProgramSyntaxError, check
-from inference._frontends.mlir.front import RULES
+from inference._frontends.mlir.entries import all_entries
 
 needs_jax = pytest.mark.skipif(
     "JAX_PYTHON" not in os.environ and importlib.util.find_spec("jax") is None,
@@ -132,7 +132,7 @@ def test_against_jax():
         evaluate=[on_constants(each, a, b) for each in COMPUTATIONS for a, b in NUMBERS],
         export=EXPORTED_AT,
     )
-    assert set(answer["names"]) <= RULES.keys()
+    assert set(answer["names"]) <= all_entries().keys()
     wrong = [*disagreements(CASES, Dialect, points, iter(answer["refined"]))]
     wrong += [*wrong_numbers(iter(answer["evaluated"])), *wrong_exports(answer["exported"])]
     assert not wrong, "\n".join(map(str, wrong))
@@ -142,7 +142,7 @@ def test_each_rule_has_a_case():
     tested = {case.op for case in CASES} | {
         f"stablehlo.{name}" for name in STRUCTURAL + UNREAD_BY_JAX
     }
-    assert tested == {name for name in RULES if name.startswith(("stablehlo.", "chlo."))}
+    assert tested == {name for name in all_entries() if name.startswith(("stablehlo.", "chlo."))}
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from mlir_opt import mlir_opt, needs_mlir_opt
 from oracle import holds
 
 from inference import infer, rewrite
-from inference._frontends.mlir.front import RULES
+from inference._frontends.mlir.entries import all_entries
 from inference._frontends.mlir.reading.upgrades import upgraded
 
 
@@ -189,7 +189,7 @@ def test_against_the_newer_verifier(case):
 def test_each_operation_has_a_rule_and_each_rule_a_case():
     from iree.compiler.dialects import _tosa_ops_gen
 
-    ours = {name for name in RULES if name.startswith("tosa.")}
+    ours = {name for name in all_entries() if name.startswith("tosa.")}
     defined = {getattr(each, "OPERATION_NAME", None) for each in vars(_tosa_ops_gen).values()}
     assert ours == defined - {None} | {f"tosa.{name}" for name in EARLY}
     others = [*ON_SHAPES, *ON_CONSTANTS, *EARLY, *BELOW]

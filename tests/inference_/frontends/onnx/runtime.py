@@ -7,7 +7,7 @@ import numpy
 import onnx
 import onnxruntime
 
-from inference import infer
+from inference import infer, rewrite
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -99,3 +99,34 @@ def agree(model, points):
         elif all(r.exact for r in (*report.reasons, *report.assumptions) if r.condition.variables):
             raise AssertionError(("it runs", point, broken))
     return report
+
+
+def outputs_at(model, points):
+    """Distinct elements show a wrong order. None if the model does not run."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    for sizes in points:
+        feeds = {}
+        for each in model.graph.input:
+            tensor = each.type.tensor_type
+            shape = [sizes[d.dim_param] if d.dim_param else d.dim_value for d in tensor.shape.dim]
+            kind = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            data = numpy.random.default_rng(0).normal(size=shape) * (kind.kind not in "iu")
+            feeds[each.name] = numpy.asarray(data).astype(kind)
+        try:
+            yield session.run(None, feeds)
+        except Exception:
+            yield None
+
+
+def simplified(model, points):
+    """The simplified model, which gives the same bits wherever the old one runs."""
+    new = rewrite(model, ["simplify"]).module
+    pairs = zip(points, outputs_at(model, points), outputs_at(new, points), strict=True)
+    for point, before, after in pairs:
+        assert before is None or after is not None, ("it no longer runs", point)
+        for a, b in zip(before or (), after or (), strict=False):
+            numpy.testing.assert_array_equal(b, a, str(point), strict=True)
+    return new

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from inference_.frontends.onnx.runtime import Runner, agree, box, model_of
 
-from inference import infer
+from inference import check, infer
 from inference._frontends.onnx.front import RULES
 from inference._frontends.onnx.reading.schemas import NEWEST_OPSET
 
@@ -304,13 +304,15 @@ def test_a_scale_multiplies_as_a_float_of_32_bits(scale):
         (f"y = Slice(x, [-1], [{HUGE}], [2], [-1])", 0),
         ('y = MaxPool<kernel_shape = [3], dilations = [2], auto_pad = "SAME_UPPER">(x)', 8),
         ('y = ConvTranspose<strides = [4], auto_pad = "SAME_UPPER">(x, w)', 32),
+        ('y = MaxPool<kernel_shape = [3], strides = [2], ceil_mode = 1, auto_pad = "VALID">(x)', 3),
     ],
 )
-def test_a_size_on_which_onnxruntime_departs_is_the_specified_one_and_says_so(body, size):
+def test_a_size_on_which_onnxruntime_departs_has_no_formula(body, size):
     model = model_of(LINE, body)
     report = infer(model, at={"a": 8})[0]
-    assert report.results[0].shape[2] == size != Runner(model).run({"a": 8})["y"].shape[2]
-    assert "in onnxruntime it may not" in report.assumptions[0].why
+    assert size != Runner(model).run({"a": 8})["y"].shape[2]
+    assert report.results[0].shape[2].constant is None and "differ" in report.unfollowed[0].why
+    assert not check(model, at={"a": 8}).ok
 
 
 def test_positions_that_count_the_tokens_limit_the_length():
@@ -342,7 +344,7 @@ def test_each_operator_has_a_rule_that_knows_its_attributes():
             schema.since_version >= 11
             or onnx.defs.get_schema(schema.name, 11).since_version == schema.since_version
         ):
-            assert RULES[schema.name].attributes >= schema.attributes.keys(), schema.name
+            assert RULES[schema.name].attributes.keys() >= schema.attributes.keys(), schema.name
 
 
 def test_an_operator_without_a_rule_is_followed_through_its_definition(monkeypatch):

@@ -4,7 +4,7 @@ import random
 import sys
 
 import pytest
-from inference_.frontends.onnx.runtime import Runner, agree, box, compare, model_of
+from inference_.frontends.onnx.runtime import Runner, agree, box, compare, model_of, simplified
 
 from inference import check, infer
 
@@ -119,6 +119,8 @@ def trial(seed):
     points = box(model, range(4)) + chain.random.sample(box(model, range(1, 12)), 20)
     agree(model, points)
     runner = Runner(model)
+    if any(map(runner.run, points)):
+        simplified(model, points)
     gate(model, runner, chain.number(0, 2), chain.number(2, 4))
     for point in chain.random.sample(points, 2):
         evaluate(model, runner, point)

@@ -119,7 +119,7 @@ def test_a_graph_that_is_not_well_formed_is_refused(body, message):
 @pytest.mark.parametrize(
     ("body", "why"),
     [
-        ("y = Add(x)", "its input 1 is missing"),
+        ("y = Add(x)", "its input `B` is missing"),
         ("y = Concat(x, x)", "`axis` is missing"),
         ("y = Concat<axis = 0.5>(x, x)", "of the wrong kind"),
         ("y = Softmax<axis = 3>(x)", "no axis 3 at rank 1"),
@@ -149,14 +149,15 @@ def test_a_dim_that_is_no_identifier_stays_text():
 
 def test_what_is_not_understood_is_opaque_and_noted():
     model = model_of(
-        "float[a] x", "p = my.Pool(x) q = Relu<speed = 2>(x) y = Concat<axis = 0>(p, x)"
+        "float[a] x",
+        "p = my.Pool(x) q = com.microsoft.Gelu<speed = 2>(x) y = Concat<axis = 0>(p, x)",
     )
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("p", 1, [7]))
     report = infer(model)[0]
     assert [value.shape for value in report.values] == [
-        (symbol("u0"),),
+        (symbol("p"),),
         None,
-        (symbol("a") + symbol("u0"),),
+        (symbol("a") + symbol("p"),),
     ]
     assert [(each.node, each.why) for each in report.unfollowed] == [
         ("p", "it has no rule"),

@@ -61,4 +61,71 @@ def test_the_command_writes_a_file_or_else_leaves_it(tmp_path, capsys):
     assert main([*command, "--at", "h=32", "-o", str(output)]) == 0
     assert dims(onnx.load(output).graph.output[0]) == ["batch", 4, 32, "w"]
     with pytest.raises(AffineError, match="a pass for MLIR"):
-        rewrite(output, ["simplify"])
+        rewrite(output, ["peel"])
+
+
+def test_a_pickle_keeps_the_model():
+    result = rewrite(model_of("float[a] x", "y = Neg(x)"), "resolve-sizes")
+    assert pickle.loads(pickle.dumps(result)).module == result.module
+
+
+def test_the_model_records_what_was_assumed():
+    model = model_of("float[a, b] x", "y = Slice(x, [0], [3])")
+    once = rewrite(model, "resolve-sizes", assume="a >= 3").module
+    twice = rewrite(once, "resolve-sizes", at={"b": 2}, assume="a >= 3").module
+    assert dims(once.graph.output[0]) == [3, "b"]
+    assert [(each.key, each.value) for each in twice.metadata_props] == [
+        ("affine_shapes.assumes", "a >= 3; b == 2")
+    ]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "kernel_shape = [3], strides = [3], pads = [1, 1], ceil_mode = 1",
+        'kernel_shape = [2], dilations = [3], auto_pad = "SAME_LOWER"',
+    ],
+)
+def test_a_disputed_size_changes_no_result_and_passes_the_checker(attributes):
+    model = model_of("float[1, 1, a] x", f"p = MaxPool<{attributes}>(x) y = Shape(p)", 19)
+    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("y", 7, [3]))
+    result, runner = rewrite(model, "resolve-sizes", at={"a": 8}), Runner(model)
+    onnx.checker.check_model(result.data, full_check=True)
+    (found,) = onnxruntime.InferenceSession(result.data).run(None, runner.feeds({"a": 8}))
+    assert found.tolist() == runner.run({"a": 8})["y"].tolist() and result.notes
+
+
+def test_no_rank_is_declared_that_a_size_of_1_would_change():
+    model = model_of("float[a, 1] x", "y = Squeeze(x)")
+    assert not rewrite(model, "resolve-sizes").module.graph.output[0].HasField("type")
+    assert dims(rewrite(model, "resolve-sizes", assume="a >= 2").module.graph.output[0]) == ["a"]
+
+
+def test_a_name_in_a_body_is_not_taken_for_the_input_s_size():
+    body = """y = Loop(#2, , x) <body = b (int64 i, bool go, float[a] v)
+        => (bool on, float[a] w) { on = Identity(go) w = Concat<axis = 0>(v, v) }>"""
+    graph = rewrite(model_of("float[a] x", body), "resolve-sizes", at={"a": 3}).module.graph
+    assert not graph.node[-1].attribute[0].g.input[2].type.tensor_type.shape.dim[0].ListFields()
+
+
+@pytest.mark.parametrize("in_attribute", [False, True])
+def test_a_written_model_finds_its_weights_and_leaves_them(tmp_path, capsys, in_attribute):
+    weight = onnx.numpy_helper.from_array(numpy.ones((40, 40), numpy.float32), "w")
+    model = model_of("float[a, 40] x", "y = MatMul(x, w)")
+    if in_attribute:
+        model.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["w"], value=weight))
+    else:
+        model.graph.initializer.append(weight)
+    source, weights, far = tmp_path / "m.onnx", tmp_path / "m.data", tmp_path / "far"
+    onnx.save(model, source, save_as_external_data=True, location="m.data", convert_attribute=True)
+    before, command = weights.read_bytes(), ["opt", str(source), "--resolve-sizes", "-o"]
+    far.mkdir()
+    (tmp_path / "link").symlink_to(weights)
+    for target in (weights, tmp_path / "link", far / "m.onnx", "-"):
+        assert main([*command, str(target)]) == 2
+    assert weights.read_bytes() == before and not list(far.iterdir())
+    (far / "m.data").write_bytes(before[::-1])
+    assert main([*command, str(far / "m.onnx")]) == 2
+    (far / "m.data").write_bytes(before)
+    for target in (far / "m.onnx", tmp_path / "sized.onnx", source):
+        assert main([*command, str(target)]) == 0 and onnx.load(target)

@@ -35,6 +35,7 @@ func.func @f(%n: index, %k: index, %A: {types}, %B: {types}, %I: memref<?xindex>
 
 
 def loops(text, **options):
+    options = {"may_alias": False} | options
     return find_loops(text, names={"arg0": "n", "arg1": "k"}, **options)["f"].loops
 
 
@@ -177,8 +178,8 @@ def test_strides_are_not_trusted_where_the_file_belies_them():
 
 def test_what_is_assumed_of_the_arguments_is_stated_and_can_be_dropped():
     text = CASES["other buffer"][1]
-    assert "an allocation of its own" in str(find_loops(text))
-    assert "allocation" not in str(find_loops(text, may_alias=True))
+    assert "an allocation of its own" in str(find_loops(text, may_alias=False))
+    assert "allocation" not in str(find_loops(text))
     assert loops(text, may_alias=True)[0].parallel is None
     assert loops(CASES["given strides"][1].replace("%B[%i]", "%A[%i]"), may_alias=True)[0].why
 
@@ -188,7 +189,7 @@ def test_a_call_that_passes_one_buffer_twice_is_not_assumed_away():
       func.call @f(%n, %n, %X, %X, %I, %c) : (index, index, {M}, {M}, memref<?xindex>, i1) -> ()
       return
     }}"""
-    report = find_loops(CASES["other buffer"][1] + caller)
+    report = find_loops(CASES["other buffer"][1] + caller, may_alias=False)
     assert report["f"].loops[0].parallel is None
     assert "calls share: %A, %B" in str(report)
 
@@ -204,7 +205,9 @@ def test_shared_arguments_are_handed_on_past_a_call_that_is_not_followed():
       return
     }}"""
     for second, parallel in (("%X", None), ("%Y", True)):
-        report = find_loops(CASES["other buffer"][1] + caller.replace("SECOND", second))
+        report = find_loops(
+            CASES["other buffer"][1] + caller.replace("SECOND", second), may_alias=False
+        )
         assert report["f"].loops[0].parallel is parallel
 
 
@@ -230,7 +233,11 @@ def test_a_kernel_that_is_launched_on_one_buffer_twice():
         (text, None),
         (text.replace(f", %X : {M})", f", %Y : {M})"), True),
     ):
-        found = [each for function in find_loops(program_text).functions for each in function.loops]
+        found = [
+            each
+            for function in find_loops(program_text, may_alias=False).functions
+            for each in function.loops
+        ]
         assert [each.parallel for each in found] == [parallel]
 
 
@@ -250,7 +257,7 @@ def test_carried_values():
     assert [each.parallel for each in carrying(M, "%A", store, "%acc")] == [False, True]
     assert [each.parallel for each in carrying(M, "%A", store, "%B")] == [None, None]
     insert = "%u = tensor.insert %x into %acc[%j] : tensor<4xf32>"
-    assert [each.parallel for each in carrying("tensor<4xf32>", "%t", insert, "%u")] == [True, None]
+    assert [each.parallel for each in carrying("tensor<4xf32>", "%t", insert, "%u")] == [True, True]
 
 
 @pytest.mark.parametrize(("step", "parallel"), [(4, True), (3, False)])

@@ -96,7 +96,7 @@ class Kernel:
 
 def check_random_kernel(rng):
     text = Kernel(rng).text
-    function = find_loops(text, assume="0 <= arg0 <= 6 and 0 <= arg1 <= 6")["f"]
+    function = find_loops(text, assume="0 <= arg0 <= 6 and 0 <= arg1 <= 6", may_alias=False)["f"]
     for n, m in [(0, 3), (1, 0), (6, 2), (5, 6), (6, 6)]:
         check_function(text, function, {"arg0": n, "arg1": m})
     check_examples(text, function)

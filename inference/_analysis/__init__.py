@@ -1,1 +1,0 @@
-"""The one pass over programs. It names no operation and no format."""

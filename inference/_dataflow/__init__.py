@@ -1,0 +1,1 @@
+"""A function as reads, operations and writes in loops, and which write each read sees."""

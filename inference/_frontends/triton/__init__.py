@@ -1,0 +1,1 @@
+"""Triton: the launches that a Python function makes, and each kernel as a program of the pass."""

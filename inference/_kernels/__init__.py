@@ -1,0 +1,1 @@
+"""`check` of a Python function that launches Triton kernels."""

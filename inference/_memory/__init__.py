@@ -1,0 +1,1 @@
+"""Which memory a buffer is, and whether two buffers may overlap."""

@@ -1,0 +1,1 @@
+"""Whether two functions compute the same, for all sizes."""

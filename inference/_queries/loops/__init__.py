@@ -1,0 +1,1 @@
+"""How often each loop of a program runs, and whether it is parallel."""

@@ -1,0 +1,1 @@
+"""Pictures of layouts and of loop nests, as SVG."""

@@ -1,0 +1,1 @@
+"""Pairs of functions that should be equal, half of them with a slip, judged by `mlir-runner`."""

@@ -1,0 +1,115 @@
+"""What `peel`, `fuse`, `parallelize` and `simplify-packs` do, and why they leave what they leave.
+`differential.rewriting` runs their results."""
+
+import re
+
+import pytest
+from inference_.snippets import B, V, function
+
+from inference import producer_tile, rewrite
+
+
+def changed(arguments, body, *passes, **options):
+    result = rewrite(function(arguments, body), passes, verify=True, **options)
+    return result.text, " ".join(note.why for note in result.notes if note.pass_name != "verify")
+
+
+def sweep(source, target):
+    return f"""affine.for %i = 0 to %n {{
+      %x = affine.load {source} : {B}
+      affine.store %x, {target} : {B} }}\n"""
+
+
+THREE = f"%a: {B}, %b: {B}, %c: {B}, %n: index"
+EXP = f"linalg.exp ins({{0}} : {V}) outs({{0}} : {V}) -> {V}\n"
+KEEP = f"bufferization.materialize_in_destination {{}} in writable %o : ({V}, {B}) -> ()"
+
+
+def test_full_tiles_get_static_types():
+    body = f"%r = {EXP.format('%a')}{KEEP.format('%r')}"
+    text, _ = changed(f"%a: {V}, %o: {B}", body, "tile=4", "peel", "simplify", "resolve-sizes")
+    assert re.findall(r"linalg.exp ins\(\S+ : (\S+)\)", text) == ["tensor<4xf32>", V]
+
+
+def test_a_producer_moves_into_the_loop_of_its_consumer():
+    body = f"""%p = tensor.pad %a low[1] high[1] {{
+      ^bb0(%i: index): tensor.yield %zero : f32 }} : {V} to {V}
+      %r = linalg.exp ins(%p : {V}) outs(%e : {V}) -> {V}
+      {KEEP.format("%r")}"""
+    text, _ = changed(f"%a: {V}, %e: {V}, %o: {B}", body, "tile=4", "fuse")
+    assert text.index("scf.for") < text.index("tensor.pad")
+
+
+@pytest.mark.parametrize(
+    ("read", "may_alias", "loops", "why"),
+    [
+        ("%b[%i]", False, 1, ""),
+        ("%b[%i + 1]", False, 2, "touches the same element"),
+        ("%b[%i]", True, 2, "--no-alias"),
+    ],
+)
+def test_loops_are_joined_only_where_that_is_proved(read, may_alias, loops, why):
+    body = sweep("%a[%i]", "%b[%i]") + sweep(read, "%c[%i]")
+    text, notes = changed(THREE, body, "fuse", may_alias=may_alias)
+    assert text.count("affine.for") == loops and why in notes
+
+
+@pytest.mark.parametrize(("source", "why"), [("%a[%i]", ""), ("%b[%i + 1]", "a later one writes")])
+def test_only_a_parallel_loop_is_made_parallel(source, why):
+    text, notes = changed(THREE, sweep(source, "%b[%i]"), "parallelize", may_alias=False)
+    assert ("affine.parallel" in text) == (not why) and why in notes
+
+
+@pytest.mark.parametrize(
+    ("kind", "op", "why"),
+    [("i32", "addi", ""), ("f32", "addf", "would round"), ("i32", "subi", "order matters")],
+)
+def test_only_an_exact_reduction_is_made_parallel(kind, op, why):
+    body = f"""%r = scf.for %i = %c0 to %n step %c1 iter_args(%s = %x) -> {kind} {{
+      %t = arith.{op} %s, %x : {kind}
+      scf.yield %t : {kind} }}"""
+    text, notes = changed(f"%x: {kind}, %n: index", body, "parallelize")
+    assert ("scf.reduce" in text) == (not why) and why in notes
+
+
+def test_a_pack_and_its_unpack_cancel():
+    tiled, words = "tensor<?x4xf32>", "inner_dims_pos = [0] inner_tiles = [4]"
+    body = f"""%p = linalg.pack %a padding_value(%zero : f32) {words} into %t : {V} -> {tiled}
+      %u = linalg.unpack %p {words} into %a : {tiled} -> {V}
+      {KEEP.format("%u")}"""
+    text, _ = changed(f"%a: {V}, %t: {tiled}, %o: {B}", body, "simplify-packs")
+    assert "linalg." not in text and "destination %a in" in text
+
+
+@pytest.mark.parametrize(("upper", "stores"), [("%c0", 0), ("%c1", 1)])
+def test_a_loop_that_runs_once_or_never_goes(upper, stores):
+    body = f"scf.for %i = %c0 to {upper} step %c1 {{\nmemref.store %zero, %a[%i] : {B}\n}}"
+    text, _ = changed(f"%a: {B}", body, "normalize-loops")
+    assert "scf.for" not in text and text.count("memref.store") == stores
+
+
+def test_a_recast_buffer_loses_its_layout():
+    part = "memref<2x4xf32, strided<[11, 1], offset: 13>>"
+    body = f"""%p = memref.reinterpret_cast %a to offset: [13], sizes: [2, 4], strides: [11, 1]
+      : memref<3x11xf32> to {part}
+      affine.store %zero, %p[1, 2] : {part}"""
+    assert (
+        "%p[26] : memref<28xf32>" in changed("%a: memref<3x11xf32>", body, "normalize-memrefs")[0]
+    )
+
+
+def test_a_long_chain_is_not_folded_past_what_can_be_read():
+    step = "affine.apply affine_map<(d) -> ((d * 3 + 1) floordiv 2)>"
+    lines = [f"%a{k + 1} = {step}(%a{k})" for k in range(64)]
+    text = function(
+        f"%a0: index, %m: {B}", "\n".join([*lines, f"memref.store %zero, %m[%a64] : {B}"])
+    )
+    assert rewrite(rewrite(text, "simplify").text, "simplify").changed is False
+
+
+def test_the_box_of_a_producer_reads_just_what_its_slice_needs():
+    part = producer_tile("(h * 2 + p),p->h", ["n", 3], ["o"], ["k"], facts="k >= 1")
+    for o, k in [(0, 1), (3, 4)]:
+        read = [h * 2 + p for h in range(o, o + k) for p in range(3)]
+        box = part.slices[0].offsets[0], part.slices[0].sizes[0]
+        assert [e.evaluate({"o": o, "k": k}) for e in box] == [min(read), max(read) - min(read) + 1]
