@@ -5,11 +5,14 @@ Each call is timed once, on values that are already built, so no answer comes fr
 
 import argparse
 import functools
+import itertools
 import json
 import random
 import statistics
 import time
 from pathlib import Path
+
+from islpy import Map, dim_type
 
 from affine import (
     AffineError,
@@ -26,7 +29,7 @@ from affine import (
     to_isl,
 )
 
-CASES = 120
+CASES, IN, OUT = 120, dim_type.in_, dim_type.out
 LOWERS = ["0", "0", "1", "V", "V + 1", "max(0, V - 4)"]
 UPPERS = ["n", "m", "n - 1", "V + 1", "n - V", "min(n, V + 8)", "V floordiv 2 + 1"]
 ORDERS = ["j, i", "i, -j", "i + j, i", "i * 2 + j, j", "i floordiv 8, j floordiv 8, i, j"]
@@ -64,7 +67,7 @@ def timed(call, *arguments, **options):
 
 
 def in_isl(loops, order, writes, reads, facts):
-    """The domain, the order, the writes and the reads. Raises `AffineError` on a product."""
+    """The arguments of `isl_keeps` and of `isl_listed`. Raises `AffineError` on a product."""
     dims = [loop.var for loop in loops]
     rows = [c for x in loops for c in (x.var >= x.lower, x.var < x.upper)]
     rows += [((x.var - x.lower) % x.step).eq(0) for x in loops]
@@ -76,7 +79,9 @@ def in_isl(loops, order, writes, reads, facts):
     def touched(accesses):
         return functools.reduce(lambda a, b: a.union(b), (relation(x.subscripts) for x in accesses))
 
-    return domain, relation(order.results), touched(writes), touched([*writes, *reads])
+    each = {k: relation(x.subscripts) for k, x in enumerate([*writes, *reads])}
+    whole = domain, relation(order.results), touched(writes), touched([*writes, *reads])
+    return whole, (domain, each, range(len(writes)))
 
 
 def isl_dependences(domain, writes, accesses):
@@ -88,8 +93,22 @@ def isl_keeps(domain, order, writes, accesses):
     return isl_dependences(domain, writes, accesses).intersect(order.lex_ge_map(order)).is_empty()
 
 
-def isl_distances(domain, _, writes, accesses):
-    return isl_dependences(domain, writes, accesses).deltas().coalesce()
+def isl_listed(domain, touched, writes):
+    """What `find_dependences` gives: for each pair and level, the signs of each distance, its
+    value if it has but one, and an example."""
+    depth, found = domain.dim(OUT), []
+    for (a, first), (b, second) in itertools.product(touched.items(), repeat=2):
+        if a not in writes and b not in writes:
+            continue
+        pairs = first.apply_range(second.reverse()).intersect_domain(domain).intersect_range(domain)
+        for level in range(depth):
+            carried, pairs = (f(pairs, IN, level, OUT, level) for f in (Map.order_lt, Map.equate))
+            if not carried.is_empty():
+                gaps = carried.deltas()
+                ends = [(gaps.dim_min_val(k), gaps.dim_max_val(k)) for k in range(level, depth)]
+                zeros = [gaps.fix_val(OUT, k, 0).is_empty() for k in range(level + 1, depth)]
+                found.append((ends, zeros, carried.wrap().sample_point()))
+    return found
 
 
 def measure(cases):
@@ -114,15 +133,15 @@ def measure(cases):
         note("`keeps_dependences`", keeping)
         note("`find_dependences`", finding)
         try:
-            stated = in_isl(loops, order, writes, reads, facts)
+            whole, listed = in_isl(loops, order, writes, reads, facts)
         except AffineError:
             continue
-        holds, seconds = timed(isl_keeps, *stated)
+        holds, seconds = timed(isl_keeps, *whole)
         assert holds == verdict.holds, case
         note("`keeps_dependences`, affine cases", keeping)
         note("islpy's verdict on those", seconds)
         note("`find_dependences`, affine cases", finding)
-        note("islpy's set of distances on those", timed(isl_distances, *stated)[1])
+        note("islpy's dependences on those", timed(isl_listed, *listed)[1])
     return times
 
 
@@ -131,7 +150,7 @@ def report(cases):
     rows = []
     for name, seconds in measure(cases).items():
         figures = statistics.median(seconds), statistics.quantiles(seconds, n=10)[-1], max(seconds)
-        rows.append([name, len(seconds), *(f"{each * 1e3:.1f} ms" for each in figures)])
+        rows.append([name, len(seconds), *(f"{each * 1e3:.2f} ms" for each in figures)])
     return ["Call", "Cases", "Median", "90th percentile", "Slowest"], rows
 
 

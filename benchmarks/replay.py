@@ -105,10 +105,7 @@ def _check(query, answer, prefix):
 
 
 def _summary(times):
-    ordered = sorted(times)
-    return (
-        f"{statistics.median(times) * 1e6:,.0f} / {ordered[len(times) * 99 // 100] * 1e6:,.0f} µs"
-    )
+    return f"{statistics.median(times) * 1e3:.2f} / {max(times) * 1e3:.1f} ms"
 
 
 def _row(source, queries):
@@ -132,7 +129,7 @@ def report():
     queries = [Query(line) for line in gzip.decompress(TRAFFIC.read_bytes()).splitlines()]
     sources = dict.fromkeys(query.source for query in queries)
     rows = [_row(source, [q for q in queries if q.source == source]) for source in sources]
-    times = ["Our median / p99", "TVM's median / p99"]
+    times = ["Our median / slowest", "TVM's median / slowest"]
     return ["Source", "Queries", "Times faster than TVM", *times, "Answers"], rows
 
 

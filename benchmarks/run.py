@@ -13,6 +13,7 @@ from pathlib import Path
 
 import emitted_code
 import nests
+import pairs
 import replay
 import rewriting
 from compare import CASES_PER_ROUND, TASKS, measure
@@ -21,6 +22,7 @@ from engines import PEERS, SLOW_PEERS, Ours
 import affine
 
 HERE = Path(__file__).resolve().parent
+EXAMPLES = [HERE.parent / "examples/models/convnet_packed.mlir"]
 REPEATS = 7
 SLOW_CASES = 8
 
@@ -59,13 +61,15 @@ def side_by_side(peers, seed, rounds, per_round=CASES_PER_ROUND, back_to_back=Fa
             f"{scores[name].typical / ours.typical:.1f}x" if name in scores else "-"
             for name in engines
         ]
-        speed.append([task, f"{ours.typical * 1e6:.0f} µs", *ratios[1:]])
+        times = f"{ours.typical * 1e6:,.0f} / {max(ours.seconds) * 1e6:,.0f} µs"
+        speed.append([task, times, *ratios[1:]])
         left = {name: s.undecided if task == "prove" else s.operators for name, s in scores.items()}
         notes = {name: f" ({s.wrong} wrong)" if s.wrong else "" for name, s in scores.items()}
         quality.append(
             [task, *(f"{left[name]}{notes[name]}" if name in scores else "-" for name in engines)]
         )
-    table(["Times faster than", "Our time", *list(engines)[1:]], speed)
+    gc.unfreeze()  # Triton warns at exit of what is not freed
+    table(["Times faster than", "Our mean / slowest", *list(engines)[1:]], speed)
     if not back_to_back:
         table(["Operators left (prove: undecided)", *engines], quality)
 
@@ -115,6 +119,12 @@ def imports():
 
 
 def models(paths):
+    with tempfile.TemporaryDirectory() as folder:
+        (generated := Path(folder, "4000_operations.mlir")).write_text(rewriting.program(4000))
+        beside_mlir_opt([*paths, generated])
+
+
+def beside_mlir_opt(paths):
     rows, mlir_opt = [], shutil.which("mlir-opt-22")
     for path in paths:
         seconds, megabytes = whole_process(sys.executable, "-P", "-m", "inference", "infer", path)
@@ -159,6 +169,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="further .mlir files to time")
     parser.add_argument("--graphs", nargs="*", default=[], help=".onnx files to compare tools on")
+    parser.add_argument("--kernels", nargs="*", default=[], help=".py files that launch Triton")
     parser.add_argument("--only", metavar="SECTION", help="print just one, such as chains")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--rounds", type=int, default=6)
@@ -170,19 +181,21 @@ def main():
     print(f"Compiled core: {affine.COMPILED}\n")
     # A child starts with its parent's peak memory, so the peers are loaded last.
     sections = {
-        "programs": lambda: models(
-            [HERE.parent / "examples/models/convnet_packed.mlir", *args.models]
-        ),
+        "programs": lambda: models([*EXAMPLES, *args.models]),
         "onnx-memory": onnx_memory,
-        "opt": lambda: table(
-            *rewriting.models([HERE.parent / "examples/models/convnet_packed.mlir", *args.models])
-        ),
+        "opt": lambda: table(*rewriting.models([*EXAMPLES, *args.models])),
         "opt-growth": lambda: table(*rewriting.scaling()),
         "imports": imports,
         "growth": scaling,
         "code": lambda: table(*emitted_code.report()),
         "nests": lambda: table(*nests.report(nests.own_cases(args.seed))),
+        "equal": lambda: table(*pairs.report()),
         "onnx": lambda: print(python(HERE / "onnx_shapes.py", *args.graphs), flush=True),
+        "onnx-simplify": lambda: print(python(HERE / "onnx_simplify.py", *args.graphs), flush=True),
+        "triton": lambda: print(python(HERE / "kernels.py", *args.kernels), flush=True),
+        "exports": lambda: print(python(HERE / "exports.py"), flush=True),
+        "compiles": lambda: print(python(HERE / "compile_time.py"), flush=True),
+        "fusion": lambda: print(python(HERE / "fusion.py"), flush=True),
         "pure": lambda: pure_against_compiled(args.seed, args.rounds),
         "queries": lambda: table(*replay.report()),
         "chains": lambda: side_by_side(PEERS, args.seed, args.rounds),

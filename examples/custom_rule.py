@@ -14,6 +14,7 @@ func.func @patches(%image: tensor<?x?x3xf32>) -> tensor<?x?xf32> {
 def patchify(op):
     (height, width, channels), size = op.operands[0].shape, op.attributes["size"]
     op.require(eq(height % size, 0) & eq(width % size, 0), "patches must cover the image")
+    op.reads(0)  # all of the image, and nothing else
     return [[(height // size) * (width // size), size * size * channels]]
 
 

@@ -1,68 +1,55 @@
-"""Skews an in-place stencil into a wavefront, shows why it cannot be tiled as it is, and runs it.
+"""Finds the skew that lets a Jacobi stencil be tiled and run as a wavefront, and runs both.
 
-Each element is updated from its left neighbour and from the one above and to the right, which have
-their new values by then.
+Each time step smooths `a` into `b`, and then `b` back into `a`.
 """
 
 import random
 
-from affine import Loop, count_iterations, find_dependences, keeps_dependences, reorder_nest
+from affine import Loop, LoopStatement, find_order, keeps_dependences, reorder_nest, to_statements
 
-NEST = [Loop("i", 1, "n"), Loop("j", 1, "m - 1")]
-WRITES, READS = [["i", "j"]], [["i", "j - 1"], ["i - 1", "j + 1"]]
-SIZES = {"n": 11, "m": 14}
-
-PLAIN_TILES = "(i, j) -> (i floordiv 4, j floordiv 4, i, j)"
-SKEWED_TILES = "(i, j) -> (i floordiv 4, (i + j) floordiv 4, i, j)"
-WAVEFRONT = "(i, j) -> (i * 2 + j, i)"
+FACTS = "n >= 3 and steps >= 1"
+SIZES = {"n": 37, "steps": 11}
 
 
-def iterations(loops, point, shuffle_last):
-    if not loops:
-        yield point
-        return
-    loop, *inner = loops
-    values = list(range(*(e.evaluate(point) for e in (loop.lower, loop.upper, loop.step))))
-    if shuffle_last and not inner:
-        random.Random(0).shuffle(values)
-    for value in values:
-        yield from iterations(inner, point | {str(loop.var): value}, shuffle_last)
+def sweep(var, source, target):
+    return LoopStatement(
+        [Loop("t", 0, "steps"), Loop(var, 1, "n - 1")],
+        writes={target: [[var]]},
+        reads={source: [[f"{var} - 1"], [var], [f"{var} + 1"]]},
+        formulas={"at": var},
+        body=f"{target}[at] = ({source}[at - 1] + 2 * {source}[at] + {source}[at + 1]) % 1009",
+    )
 
 
-def update(grid, i, j):
-    grid[i][j] = (grid[i][j - 1] * 3 + grid[i - 1][j + 1] * 5 + grid[i][j]) % 1009
+JACOBI = [sweep("i", "a", "b"), sweep("j", "b", "a")]
 
 
-def start():
-    return [[i * 31 + j * j for j in range(SIZES["m"])] for i in range(SIZES["n"])]
+def python(statements):
+    return str(to_statements(statements, facts=FACTS, language="python"))
 
 
-def result_of(order, shuffle_last=False):
-    grid, nest = start(), reorder_nest(NEST, order)
-    for point in iterations(nest.loops, SIZES, shuffle_last):
-        if nest.guard.evaluate(point):
-            update(grid, *(e.evaluate(point) for e in nest.index))
-    return grid
+def result_of(code):
+    arrays = {"a": [k * k for k in range(SIZES["n"])], "b": [0] * SIZES["n"]}
+    exec(code, SIZES | arrays | {"shuffled": lambda r: random.Random(0).sample(r, len(r))})
+    return arrays
 
 
-expected = start()
-for i in range(1, SIZES["n"]):
-    for j in range(1, SIZES["m"] - 1):
-        update(expected, i, j)
+def is_right(maps):
+    return result_of(python(reorder_nest(JACOBI, maps, facts=FACTS))) == result_of(python(JACOBI))
 
-print(*find_dependences(NEST, WRITES, READS), sep="\n")
 
-verdict = keeps_dependences(NEST, PLAIN_TILES, WRITES, READS)
-print(f"\nplain tiles are legal: {verdict}")
-print(f"  {verdict.reason}: the reader's tile runs before the writer's")
-print(f"  same result: {result_of(PLAIN_TILES) == expected}")
+plain = [f"(t, {x}) -> (t floordiv 4, {x} floordiv 4, t, {k}, {x})" for k, x in enumerate("ij")]
+verdict = keeps_dependences(JACOBI, plain, facts=FACTS)
+print(f"plain tiles are legal: {verdict}\n  {verdict.reason}\n  same result: {is_right(plain)}")
 
-print(f"skewed tiles are legal: {keeps_dependences(NEST, SKEWED_TILES, WRITES, READS)}")
-print(f"  same result: {result_of(SKEWED_TILES) == expected}")
+order = find_order(JACOBI, facts=FACTS)
+print("\nthe order that was found:", *order.maps, sep="\n  ")
+print(f"skewed tiles are legal: {keeps_dependences(JACOBI, order.tiled(4), facts=FACTS)}")
+print(f"  same result: {is_right(order.tiled(4))}")
 
-wave = reorder_nest(NEST, WAVEFRONT, names="wave i")
-print("\nthe wavefront:", *wave.loops, f"update{wave.index}", sep="\n  ")
-print(f"it runs {count_iterations(wave.loops[:1], facts='n >= 2 and m >= 3')} waves")
-# The iterations of a wave get one time here, so this asks whether they may run at once.
-print(f"each wave is parallel: {keeps_dependences(NEST, '(i, j) -> (i * 2 + j)', WRITES, READS)}")
-print(f"  same result with each wave shuffled: {result_of(WAVEFRONT, True) == expected}")
+wave = find_order(JACOBI, parallel=True, facts=FACTS)
+code = python(reorder_nest(JACOBI, wave.maps, facts=FACTS, names="wave step turn"))
+print(f"\nthe wavefront, whose loop {wave.parallel[0]} is parallel:\n{code}")
+inner = next(line for line in code.splitlines() if "for step in" in line)
+shuffled = code.replace(inner, inner.replace("range", "shuffled(range")[:-1] + "):")
+print(f"same result with each wave shuffled: {result_of(shuffled) == result_of(python(JACOBI))}")
