@@ -3,7 +3,7 @@ site_dir: build/site
 use_directory_urls: false
 exclude_docs: _site/
 hooks: [docs/_site/pages.py]
-watch: [affine, inference, examples, README.md]
+watch: [examples, README.md, CHANGELOG.md]
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 
 theme:
@@ -19,42 +19,42 @@ markdown_extensions:
 
 plugins:
   - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [.]
-          options:
-            docstring_style: null
-            extensions: [docs/_site/docstrings.py]
-            filters: ["!^_"]
-            heading_level: 3
-            line_length: 88
-            members_order: source
-            merge_init_into_class: true
-            separate_signature: true
-            show_bases: true
-            show_root_full_path: false
-            show_root_heading: true
-            show_signature_annotations: true
-            show_source: false
-            signature_crossrefs: true
 
 nav:
   - Start: index.md
   - Tutorials:
       - A tiled layout to C: tutorial-kernel.md
       - A model to a gate in CI: tutorial-model.md
+      - Proving a Triton kernel: tutorial-triton.md
+      - Checking a compiler pass: tutorial-pass.md
   - Formulas:
       - expressions.md
+      - facts.md
       - loops.md
+      - reordering.md
+      - layouts.md
       - code.md
       - shape-rules.md
-  - Programs:
+      - limits.md
+  - MLIR programs:
       - programs.md
-      - onnx.md
+      - checking.md
+      - parallel.md
+      - equal.md
       - rewriting.md
+      - passes.md
       - operations.md
       - coming-from-mlir.md
+  - Models and kernels:
+      - onnx.md
+      - pytorch.md
+      - triton.md
+      - torch-compile.md
+  - Reading a report:
+      - assumptions.md
+      - unknown.md
+      - reports.md
+      - own-rules.md
   - Reference:
       - reference/formulas.md
       - reference/loops.md
@@ -63,6 +63,10 @@ nav:
       - reference/shapes.md
       - reference/programs.md
   - The project:
+      - changelog.md
       - performance.md
       - architecture.md
       - contributing.md
+      - front-ends.md
+      - glossary.md
+      - sources.md

@@ -11,6 +11,7 @@ from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
+PAGES = {ROOT / "README.md": "index.md", ROOT / "CHANGELOG.md": "changelog.md"}
 LINK = re.compile(r"(?<=\]\()[^)#:\s]+(?=(#[^)]*)?\))")
 
 
@@ -18,7 +19,7 @@ def page_of(path):
     """Where a file of the repository stands in the site."""
     if path.is_relative_to(DOCS):
         return path.relative_to(DOCS).as_posix()
-    return "index.md" if path == ROOT / "README.md" else f"files/{path.relative_to(ROOT)}.md"
+    return PAGES.get(path, f"files/{path.relative_to(ROOT)}.md")
 
 
 def targets(text, source):
@@ -37,10 +38,10 @@ def relinked(text, source):
 
 
 def on_files(files, config):
-    readme = ROOT / "README.md"
-    files.append(File.generated(config, "index.md", content=relinked(readme.read_text(), readme)))
-    linked = set().union(*(targets(p.read_text(), p) for p in [readme, *DOCS.rglob("*.md")]))
-    for path in sorted(linked - {readme}):
+    for path, page in PAGES.items():
+        files.append(File.generated(config, page, content=relinked(path.read_text(), path)))
+    linked = set().union(*(targets(p.read_text(), p) for p in [*PAGES, *DOCS.rglob("*.md")]))
+    for path in sorted(linked - PAGES.keys()):
         if not path.is_relative_to(DOCS):
             language = "python" if path.suffix == ".py" else "text"
             listing = f"# {path.relative_to(ROOT)}\n\n````{language}\n{path.read_text()}````\n"
