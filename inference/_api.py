@@ -6,7 +6,7 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from affine import AffineError, Condition, ConditionLike, LimitError, as_condition, eq, symbol
 from inference._frontends.mlir.front import MlirFrontEnd, read_mlir
@@ -50,28 +50,29 @@ def read_program(
     return read_mlir(source, name, rules or {})
 
 
-def _assumed(
-    assume: ConditionLike | Iterable[ConditionLike],
-    names: Mapping[str, str],
-    at: Mapping[str, SupportsIndex] | None,
-) -> list[Condition]:
-    if isinstance(at, str):
-        raise TypeError('`at` takes a dict, as in at={"n": 8}, and not text')
-    given = [as_condition(c) for c in ([assume] if isinstance(assume, str | Condition) else assume)]
-    given += [eq(symbol(name), operator.index(value)) for name, value in (at or {}).items()]
-    renames = {old: new for old, new in names.items() if old not in names.values()}
-    return [part for condition in given for part in conjuncts(condition.substitute(renames))]
+class Premises(NamedTuple):
+    """What the user says of a program's arguments, as every call takes it."""
+
+    assume: ConditionLike | Iterable[ConditionLike] = ()
+    names: Mapping[str, str] | None = None
+    at: Mapping[str, SupportsIndex] | None = None
+
+    def conditions(self, names: Mapping[str, str]) -> list[Condition]:
+        """Each part of what is assumed, once the variables have these names."""
+        assume, _, at = self
+        if isinstance(at, str):
+            raise TypeError('`at` takes a dict, as in at={"n": 8}, and not text')
+        given = [
+            as_condition(c) for c in ([assume] if isinstance(assume, str | Condition) else assume)
+        ]
+        given += [eq(symbol(name), operator.index(value)) for name, value in (at or {}).items()]
+        renames = {old: new for old, new in names.items() if old not in names.values()}
+        return [part for condition in given for part in conjuncts(condition.substitute(renames))]
 
 
-def question_for(
-    program: Program,
-    policy: Policy,
-    assume: ConditionLike | Iterable[ConditionLike] = (),
-    names: Mapping[str, str] | None = None,
-    at: Mapping[str, SupportsIndex] | None = None,
-) -> Question:
+def question_for(program: Program, policy: Policy, premises: Premises) -> Question:
     """Each part of what is assumed must be about some function's arguments."""
-    names = {old: str(symbol(str(new))) for old, new in (names or {}).items()}
+    names = {old: str(symbol(str(new))) for old, new in (premises.names or {}).items()}
     signatures = [
         Signature(function, names).names
         for module in program.modules
@@ -80,13 +81,13 @@ def question_for(
     if not signatures:
         raise AffineError(f"{program.path}: there is no function with a body")
     if program.is_graph:  # the sizes that data decides are known only once it has been followed
-        return Question(policy, _assumed(assume, names, at), names)
+        return Question(policy, premises.conditions(names), names)
     standard = {name for signature in signatures for name in signature}
     in_use = dict.fromkeys(name for signature in signatures for name in signature.values())
     known = f"the variables are {', '.join(in_use) or 'none'}"
     if strangers := [old for old in names if old not in standard]:
         raise AffineError(f"cannot rename `{strangers[0]}`: {known}")
-    parts = _assumed(assume, names, at)
+    parts = premises.conditions(names)
     for part in parts:
         if strangers := sorted(part.variables - in_use.keys()):
             what = f"`{part}` is not about the arguments of one function"
@@ -153,7 +154,7 @@ def infer(
     (n * 4,)
     """
     read = read_program(program, rules)
-    return ask(read, question_for(read, SHAPES, assume, names, at), cost=cost)
+    return ask(read, question_for(read, SHAPES, Premises(assume, names, at)), cost=cost)
 
 
 def check_kernels(
@@ -161,17 +162,15 @@ def check_kernels(
     arguments: Mapping[str, Any],
     show: Callable[[str], None],
     all_sizes: bool,
-    assume: ConditionLike | Iterable[ConditionLike] = (),
-    names: Mapping[str, str] | None = None,
-    at: Mapping[str, SupportsIndex] | None = None,
+    premises: Premises,
     rules: Mapping[str, UserRule] | None = None,
 ) -> Report:
     """`show` is told what is being done."""
     from inference._kernels.function import check_function
 
-    if names or rules:
+    if premises.names or rules:
         raise AffineError("a Python function takes no names or rules; its arguments name its sizes")
-    return check_function(run, arguments, _assumed(assume, {}, at), all_sizes, show)
+    return check_function(run, arguments, premises.conditions({}), all_sizes, show)
 
 
 def check(
@@ -195,12 +194,12 @@ def check(
     """
     if callable(program) and not is_export(program):
         return check_kernels(
-            program, arguments or {}, lambda _: None, all_sizes, assume, names, at, rules
+            program, arguments or {}, lambda _: None, all_sizes, Premises(assume, names, at), rules
         )
     if arguments is not None:
         raise AffineError("only a Python function takes `arguments`")
     read = read_program(program, rules)
-    return ask(read, question_for(read, BOUNDS, assume, names, at), all_sizes=all_sizes)
+    return ask(read, question_for(read, BOUNDS, Premises(assume, names, at)), all_sizes=all_sizes)
 
 
 def rewrite_source(
@@ -208,9 +207,7 @@ def rewrite_source(
     steps: Sequence[PassCall],
     name: str,
     show: Callable[[str], None],
-    assume: ConditionLike | Iterable[ConditionLike] = (),
-    names: Mapping[str, str] | None = None,
-    at: Mapping[str, SupportsIndex] | None = None,
+    premises: Premises,
     function: str | None = None,
     may_alias: bool = True,
     verify: bool = False,
@@ -229,13 +226,13 @@ def rewrite_source(
             raise AffineError("only a rewrite of MLIR can be verified")
         check_steps(steps)
         model = load_model(source, name, keeps_weights=True)
-        question = question_for(program_of(model, {}), SHAPES, assume, names, at)
+        question = question_for(program_of(model, {}), SHAPES, premises)
         return rewrite_onnx(model, steps, question, ask)
     read = read_source(source, name, is_whole=True)
     program = Program(read.path, read.text, [MlirFrontEnd(each, {}) for each in read.modules])
     question = Question(REWRITE)
-    if (given := _assumed(assume, names or {}, at)) or names:
-        question = question_for(program, REWRITE, *without_static(program, given, names or {}))
+    if (given := premises.conditions(names := premises.names or {})) or names:
+        question = question_for(program, REWRITE, Premises(*without_static(program, given, names)))
     result = rewrite_mlir(read, steps, Request(question, function, may_alias, verify), show)
     if hasattr(source, "operation"):
         return with_module(result, functools.partial(parsed_beside, source, result.text))
@@ -279,7 +276,14 @@ def rewrite(
 
     steps = steps_of(passes, pad)
     return rewrite_source(
-        program, steps, "<input>", lambda _: None, assume, names, at, function, may_alias, verify
+        program,
+        steps,
+        "<input>",
+        lambda _: None,
+        Premises(assume, names, at),
+        function,
+        may_alias,
+        verify,
     )
 
 
@@ -289,9 +293,7 @@ def compare_sources(
     show: Callable[[str], None],
     may_alias: bool,
     reorder_sums: bool,
-    assume: ConditionLike | Iterable[ConditionLike] = (),
-    names: Mapping[str, str] | None = None,
-    at: Mapping[str, SupportsIndex] | None = None,
+    premises: Premises,
 ) -> EqualityReport:
     """Each program comes with the name that it has if it is no file."""
     from inference._frontends.mlir.meanings.table import definition_of, meaning_of, promises_of
@@ -302,7 +304,7 @@ def compare_sources(
     if is_graph(before[0]) or is_graph(after[0]):
         raise AffineError("only MLIR programs can be compared")
     first, second = (read_mlir(*each, {}, is_whole=True) for each in (before, after))
-    question = question_for(first, FLOW, assume, names, at)
+    question = question_for(first, FLOW, premises)
     rules = Rules(meaning_of, definition_of, promises_of, may_alias, reorder_sums)
     with _limited_depth(first):
         found = compare_programs(first.modules, second.modules, question, rules, show)
@@ -340,7 +342,12 @@ def prove_equal(
     """
     given = before, "<before>"
     return compare_sources(
-        given, (after, "<after>"), lambda _: None, may_alias, reorder_sums, assume, names, at
+        given,
+        (after, "<after>"),
+        lambda _: None,
+        may_alias,
+        reorder_sums,
+        Premises(assume, names, at),
     )
 
 
@@ -350,9 +357,7 @@ def loops_in(
     show: Callable[[str], None],
     rules: Mapping[str, UserRule] | None,
     may_alias: bool,
-    assume: ConditionLike | Iterable[ConditionLike] = (),
-    names: Mapping[str, str] | None = None,
-    at: Mapping[str, SupportsIndex] | None = None,
+    premises: Premises,
 ) -> LoopReport:
     """`show` is told what is being done."""
     from inference._frontends.mlir.meanings.table import meaning_of
@@ -362,7 +367,7 @@ def loops_in(
     if is_graph(source):
         raise AffineError("only the loops of MLIR can be reported")
     program = read_mlir(source, name, rules or {})
-    question = question_for(program, BOUNDS, assume, names, at)
+    question = question_for(program, BOUNDS, premises)
     with _limited_depth(program):
         found = [
             f for m in program.modules for f in loops_of(m, question, meaning_of, may_alias, show)
@@ -395,4 +400,6 @@ def find_loops(
     >>> loop.runs, loop.parallel, [access.iteration for access in loop.accesses]
     (max(0, n - 1), False, [(('i', 1),), (('i', 2),)])
     """
-    return loops_in(program, "<input>", lambda _: None, rules, may_alias, assume, names, at)
+    return loops_in(
+        program, "<input>", lambda _: None, rules, may_alias, Premises(assume, names, at)
+    )

@@ -21,8 +21,8 @@ def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
     before, after = (
         (args.input if name == "-" else Path(name), "<stdin>") for name in (args.before, args.after)
     )
-    given = options.program_options(args)
-    report = compare_sources(before, after, show, args.may_alias, args.reorder_sums, **given)
+    given = options.premises(args)
+    report = compare_sources(before, after, show, args.may_alias, args.reorder_sums, given)
     return options.report_output(args, report, equality_parts)
 
 

@@ -15,9 +15,9 @@ from inference._reports.loop_report import loops_text
 
 
 def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
-    given, rules = options.program_options(args), options.user_rules(args.rules)
+    given, rules = options.premises(args), options.user_rules(args.rules)
     source = options.program_source(args)
-    report = loops_in(source, "<stdin>", show, rules, args.may_alias, **given)
+    report = loops_in(source, "<stdin>", show, rules, args.may_alias, given)
     text = json.dumps(report.to_json()) if args.json else loops_text(report, painter(sys.stdout))
     return Output(f"{text}\n")
 

@@ -37,10 +37,11 @@ def _note_text(note: Note, path: str) -> str:
 
 
 def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
-    steps, given = steps_of(args.passes, args.pad), options.program_options(args)
+    steps, given = steps_of(args.passes, args.pad), options.premises(args)
     source, name = options.program_source(args), "<stdin>" if args.file == "-" else args.file
-    given |= {"function": args.function, "may_alias": args.may_alias, "verify": args.verify}
-    result = rewrite_source(source, steps, name, show, **given)
+    result = rewrite_source(
+        source, steps, name, show, given, args.function, args.may_alias, args.verify
+    )
     status = OK if result.equality is None or result.equality.ok else REFUTED
     notes = [_note_text(note, name) for note in result.notes]
     if not steps:

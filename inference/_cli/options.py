@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from affine import AffineError, parse_condition
-from inference._api import is_graph
+from inference._api import Premises, is_graph
 from inference._cli.terminal import painter
 from inference._frontends.mlir.reading.parsing import load_lean
 from inference._reports.github import github_annotations
@@ -111,13 +111,9 @@ def add_program_options(parser: argparse.ArgumentParser, takes_rules: bool = Tru
         parser.add_argument("--rules", metavar="FILE.py", help=summary)
 
 
-def program_options(args: argparse.Namespace) -> dict[str, Any]:
-    """`assume`, `names` and `at`, as the library's calls take them."""
-    return {
-        "assume": [parse_condition(text) for text in args.assume],
-        "names": _pairs(args.name, "--name", "arg0_0=batch"),
-        "at": sizes(args.at),
-    }
+def premises(args: argparse.Namespace) -> Premises:
+    assumed = [parse_condition(text) for text in args.assume]
+    return Premises(assumed, _pairs(args.name, "--name", "arg0_0=batch"), sizes(args.at))
 
 
 def program_source(args: argparse.Namespace) -> bytes | Path:

@@ -13,14 +13,14 @@ from inference._reports.report import report_parts
 
 
 def _run(args: argparse.Namespace, show: Callable[[str], None]) -> Output:
-    given, rules = options.program_options(args), options.user_rules(args.rules)
+    given, rules = options.premises(args), options.user_rules(args.rules)
     if python.is_function(args):
         with python.loaded(args) as (run, arguments):
-            report = check_kernels(run, arguments, show, args.all_sizes, **given, rules=rules)
+            report = check_kernels(run, arguments, show, args.all_sizes, given, rules=rules)
     else:
         program = read_program(options.program_source(args), rules, "<stdin>")
         policy = BOUNDS if args.command == "check" else SHAPES
-        question = question_for(program, policy, **given)
+        question = question_for(program, policy, given)
         wanted = {"cost": args.cost, "all_sizes": args.all_sizes}
         report = ask(program, question, show, **wanted, values=args.json or args.annotate)
     if args.annotate:

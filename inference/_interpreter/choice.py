@@ -168,11 +168,11 @@ def _by_element(here: Cursor, c: Condition, then: Shaped, otherwise: Shaped) -> 
     return Shaped(then.type, tensors.mapped(here, element, [then, otherwise], then.type.shape))
 
 
-def choose(here: Cursor, c: Condition, then: Known, otherwise: Known) -> Known:
-    """`then` where `c` holds, else `otherwise`. Either may come from an inner scope."""
-    if here.holds(c):
+def choose(here: Cursor, condition: Condition, then: Known, otherwise: Known) -> Known:
+    """`then` where `condition` holds, else `otherwise`. Either may come from an inner scope."""
+    if here.holds(condition):
         return then
-    if here.holds(~c):
+    if here.holds(~condition):
         return otherwise
     chosen: Known = None
     if form_of(then) == form_of(otherwise):
@@ -182,9 +182,9 @@ def choose(here: Cursor, c: Condition, then: Known, otherwise: Known) -> Known:
             if then.type.shape != otherwise.type.shape:  # their elements do not pair up
                 firsts = list(formulas_of(then.type))
         pairs = zip(firsts, seconds, strict=False)
-        chosen = with_leaves(then, [_choose_leaf(here, c, *pair) for pair in pairs], source)
+        chosen = with_leaves(then, [_choose_leaf(here, condition, *pair) for pair in pairs], source)
         if isinstance(then, Shaped) and isinstance(otherwise, Shaped):
-            chosen = _by_element(here, c, then, otherwise) or chosen
+            chosen = _by_element(here, condition, then, otherwise) or chosen
     places = place_of_value(then), place_of_value(otherwise)
     if places[0] == places[1] or (either := places[0] or places[1]) is None:
         return with_place(chosen, places[0])

@@ -79,11 +79,12 @@ def _require(here: Cursor, claims: Iterable[Claim]) -> None:
         here.require(claim.condition, claim.template, *claim.values, exact=claim.exact)
 
 
-def touch(
+def access(
     here: Cursor,
     container: Value,
     indices: Sequence[Expr],
     extents: Sequence[Expr] = (),
+    *,
     steps: Sequence[Expr] = (),
     claims: Iterable[Claim] | None = None,
 ) -> None:
@@ -95,7 +96,7 @@ def touch(
     _require(here, listed)
 
 
-def touch_somewhere(here: Cursor, container: Value) -> None:
+def access_somewhere(here: Cursor, container: Value) -> None:
     _record(here, _mode(here, container), container)
 
 
@@ -110,7 +111,7 @@ def touch_anything(here: Cursor, is_checked: bool) -> None:
 
 
 def load(here: Cursor, container: Value, indices: Sequence[Expr]) -> Element:
-    touch(here, container, indices)
+    access(here, container, indices)
     source, index = here.shaped(container), tuple(indices)
     if source.elements is not None:
         index = tuple(map(here.simplify, index))
@@ -126,7 +127,7 @@ def load(here: Cursor, container: Value, indices: Sequence[Expr]) -> Element:
 
 
 def store(here: Cursor, value: Value, container: Value, indices: Sequence[Expr]) -> Known:
-    touch(here, container, indices)
+    access(here, container, indices)
     target, (known,) = here.shaped(container), here.known([value])
     is_listed = target.elements is not None
     if not (is_listed or (container.type.holds_integers and not container.type.is_buffer)):

@@ -1,12 +1,15 @@
-"""Runs the blocks of a region: once, or an unknown number of times."""
+"""Runs the blocks of a region: once, as cases of a branch, or an unknown number of times."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from affine import Loop
+from inference._interpreter.choice import choose
 from inference._interpreter.cursor import Cursor
 from inference._interpreter.scope import Scope
+from inference._interpreter.site import Arm, Site
 from inference._ir.operations import Block
 from inference._values.known import Known
 
@@ -49,3 +52,18 @@ def run_region(
 def as_results(here: Cursor, values: list[Known]) -> list[Known]:
     """A region that never ends passes nothing on."""
     return values if len(values) == len(here.results) else [None] * len(here.results)
+
+
+def run_cases(here: Cursor, cases: Sequence[Arm]) -> list[Known]:
+    """Runs the cases of a branch, and joins what they give."""
+    outcomes = []
+    for guard, body in cases:
+        scope = here.walk.enter(here.scope, guard)
+        outcomes.append((guard, scope, body(cast(Site, here.within(scope)))))
+    for _, scope, _ in outcomes:
+        here.walk.leave(scope)
+    live = [outcome for outcome in outcomes if not outcome[1].is_dead] or outcomes
+    results = live[-1][2]
+    for guard, _, values in reversed(live[:-1]):
+        results = [choose(here, guard, *pair) for pair in zip(values, results, strict=True)]
+    return list(results)

@@ -101,7 +101,7 @@ class Scope:
     guard: Condition = TRUE
     loops: tuple[Loop, ...] = ()
     is_dead: bool = False  # no run gets here
-    _is_uncertain: bool = False
+    is_uncertain: bool = False  # earlier code may stop the run, in a way that is not in the facts
     ties: tuple[Condition, ...] = ()  # the facts that relate an opaque value to other variables
     is_box: bool = False  # its loops are the implicit ones of a structured operation
     is_lanes: bool = False  # its loops are over the indices of one tensor or vector
@@ -115,20 +115,12 @@ class Scope:
     _extended: dict[tuple[Condition, ...], Facts] = field(default_factory=dict)
 
     @property
-    def is_uncertain(self) -> bool:
-        """Whether earlier code may have stopped the run in a way that is not in the facts."""
-        return self._is_uncertain
-
-    @property
     def space(self) -> Space:
         """Its runs, for one run of its parent."""
         return Space(self.loops, TRUE if self.loops and not self.is_blind else self.guard)
 
-    def may_stop(self) -> None:
-        self._is_uncertain = True
-
     def now(self) -> Moment:
-        return Moment(self, self.facts, tick(), self.is_dead, self._is_uncertain, self.ties)
+        return Moment(self, self.facts, tick(), self.is_dead, self.is_uncertain, self.ties)
 
     def ancestry(self) -> list[Scope]:
         """This scope and those around it, innermost first."""
@@ -212,7 +204,7 @@ class Scope:
             self.facts, self._extended = facts, {}
 
     def enter(self, guard: Condition, loops: tuple[Loop, ...] = ()) -> Scope:
-        state = self.is_dead, self._is_uncertain, self.ties
+        state = self.is_dead, self.is_uncertain, self.ties
         inner = Scope(self.facts, self.opaque, self, guard, loops, *state)
         inner._extended = self._extended  # many loops in a row have one guard
         inner.is_dead |= not inner.define(guard, restricts=True)

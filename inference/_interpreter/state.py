@@ -137,7 +137,7 @@ class State:
         self.scope.define(condition)
 
     def may_stop(self) -> None:
-        self.scope.may_stop()
+        self.scope.is_uncertain = True
 
     def not_followed(self, why: str, is_whole: bool = False) -> None:
         if not self.scope.is_dead:

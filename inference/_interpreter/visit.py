@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
-from affine import FALSE, AffineError, AffineMap, Condition, Expr, LimitError, ParseError
+from affine import FALSE, AffineError, Condition, Expr, LimitError, ParseError
 from inference._errors import UserRuleError
-from inference._interpreter import branches, calls, iteration, loops, memory, regions
-from inference._interpreter.choice import choose
+from inference._interpreter import calls, choice, iteration, loops, memory, regions
 from inference._interpreter.cursor import Cursor
 from inference._interpreter.events import LoopRun, Reached
 from inference._interpreter.scope import tick
-from inference._interpreter.site import Arm, LoopBody, Range, Site, Stage
+from inference._interpreter.site import Site
 from inference._ir.effects import Effects, Repetition
-from inference._ir.operations import Block, Op, Value, blocks_of
+from inference._ir.operations import Block, Op, blocks_of
 from inference._memory.places import Allocation
-from inference._rules.bounds import Claim
 from inference._types.errors import ShapeError
 from inference._types.formulas import ZERO
 from inference._types.types import Shape
-from inference._values.evaluator import Element, NoFormulaError
+from inference._values.evaluator import NoFormulaError
 from inference._values.known import Known, with_place
 
 _Result = TypeVar("_Result")
@@ -33,7 +31,20 @@ def _problem(error: AffineError) -> str:
 
 
 class Visit(Cursor):
-    """`site.py` documents the methods."""
+    """`site.py` documents the methods. Those of the larger jobs are their modules' functions."""
+
+    access = memory.access
+    access_somewhere = memory.access_somewhere
+    sweep = memory.sweep
+    load = memory.load
+    store = memory.store
+    within_allocation = memory.within_allocation
+    choose = choice.choose
+    branch = regions.run_cases
+    loop = loops.run_counted
+    while_loop = loops.run_while
+    call = calls.call
+    call_outside = calls.call_outside
 
     def visit(self) -> None:
         walk, op, step = self.walk, self.operation, self.step
@@ -100,15 +111,12 @@ class Visit(Cursor):
                 known = with_place(known, memory.place_of_result(self, at, known, given))
             self.define(value, known)
 
-    def choose(self, condition: Condition, then: Known, otherwise: Known) -> Known:
-        return choose(self, condition, then, otherwise)
-
     def choose_number(self, condition: Condition, then: Expr, otherwise: Expr) -> Expr:
         # The layers of a model repeat their choices, each in a scope with the very same facts.
         key = id(facts := self.scope.facts), condition, then, otherwise
         if (found := self.walk.choices.get(key)) is not None:
             return found[0]
-        chosen = choose(self, condition, then, otherwise)
+        chosen = self.choose(condition, then, otherwise)
         assert isinstance(chosen, Expr)
         if not (self.is_opaque(condition) or any(map(self.is_opaque, (then, otherwise, chosen)))):
             self.walk.choices[key] = chosen, facts
@@ -119,34 +127,6 @@ class Visit(Cursor):
         result = body(self.within(scope), index)
         self.walk.leave(scope)
         return result
-
-    def access(
-        self,
-        container: Value,
-        indices: Sequence[Expr],
-        extents: Sequence[Expr] = (),
-        *,
-        steps: Sequence[Expr] = (),
-        claims: Iterable[Claim] | None = None,
-    ) -> None:
-        memory.touch(self, container, indices, extents, steps, claims)
-
-    def access_somewhere(self, container: Value) -> None:
-        memory.touch_somewhere(self, container)
-
-    def sweep(self, maps: Sequence[AffineMap], shapes: Sequence[Shape], sizes: Shape) -> None:
-        memory.sweep(self, maps, shapes, sizes)
-
-    def load(self, container: Value, indices: Sequence[Expr]) -> Element:
-        return memory.load(self, container, indices)
-
-    def store(self, value: Value, container: Value, indices: Sequence[Expr]) -> Known:
-        return memory.store(self, value, container, indices)
-
-    def within_allocation(
-        self, container: Value, offset: Expr, sizes: Shape, strides: Shape
-    ) -> None:
-        memory.within_allocation(self, container, offset, sizes, strides)
 
     def effects_of(self, op: Op) -> Effects:
         return self.walk.front.effects(op)
@@ -178,17 +158,6 @@ class Visit(Cursor):
         else:
             run(self)
 
-    def branch(self, cases: Sequence[Arm]) -> list[Known]:
-        return branches.run_cases(self, cases)
-
-    def loop(
-        self, names: Sequence[str], ranges: Sequence[Range], body: LoopBody, inits: Sequence[Known]
-    ) -> list[Known]:
-        return loops.run_counted(self, names, ranges, body, inits)
-
-    def while_loop(self, head: Stage, body: Stage, inits: Sequence[Known]) -> list[Known]:
-        return loops.run_while(self, head, body, inits)
-
     def over(
         self,
         sizes: Shape,
@@ -207,9 +176,3 @@ class Visit(Cursor):
     def box_index(self, dim: int) -> Expr | None:
         box = next((scope for scope in self.scope.ancestry() if scope.is_box), None)
         return None if box is None else box.loops[dim].var
-
-    def call(self, name: str, arguments: Sequence[Known]) -> list[Known]:
-        return calls.call(self, name, arguments)
-
-    def call_outside(self, name: str) -> None:
-        calls.call_outside(self, name)

@@ -101,7 +101,7 @@ class Walk:
         scope.needs.append(need)
         # The arguments fix such a value, so no run is free to choose one that meets the need.
         if not all(self.opaque[name].is_data for name in opaque):
-            scope.may_stop()
+            scope.is_uncertain = True
         return Outcome.REQUIRED
 
     def _refuse(self, need: Need, scope: Scope) -> None:
@@ -113,10 +113,10 @@ class Walk:
             last, self.guessed = self.guessed[-1], []
             (self.refused if last in self.retried else self.retried).add(last)
         if not need.exact:
-            scope.may_stop()
+            scope.is_uncertain = True
             self.events.append(Unresolved(need, is_refused=scope.parent is None))
         elif scope.parent is None:
-            scope.may_stop()
+            scope.is_uncertain = True
             self.events.append(Clash(need, tuple(scope.needs)))
         else:
             scope.needs.append(need)
@@ -147,7 +147,7 @@ class Walk:
         parent = scope.parent
         assert parent is not None
         if scope.is_uncertain:
-            parent.may_stop()
+            parent.is_uncertain = True
         for need in strongest(scope.needs):
             lifted = on_every_run(scope, need)
             if (
@@ -165,13 +165,13 @@ class Walk:
             elif need.kind is not Kind.LIMIT and scope.is_about_opaque(need.condition):
                 self.events.append(about_data(need))
             else:
-                parent.may_stop()
+                parent.is_uncertain = True
                 self.events.append(Unresolved(need))
 
     def abandon(self, scope: Scope, around: Scope) -> None:
         """Reports the needs of code whose runs cannot be counted, rather than lifting them."""
         if scope.needs or scope.is_uncertain:
-            around.may_stop()
+            around.is_uncertain = True
         self.events.extend(Unresolved(need) for need in scope.needs)
 
 
@@ -179,7 +179,7 @@ def _list_only(need: Need, scope: Scope) -> None:
     """The need is reported, but as a fact it would slow each later question."""
     scope.needs.append(need)
     scope.settled.add(need.condition)
-    scope.may_stop()
+    scope.is_uncertain = True
 
 
 def _simplified(condition: Condition, facts: Facts) -> Condition:

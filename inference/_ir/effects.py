@@ -71,6 +71,11 @@ class Effects(NamedTuple):
     symbol: Callable[[Op], str] | None = None
     repeats: Callable[[Op], Repetition] | None = None  # set for a loop that reports show
 
+    @property
+    def names_operands(self) -> bool:
+        """Whether it reads, writes, frees or points into some operand."""
+        return (self.reads, self.writes, self.frees, self.element_of) != (None,) * 4
+
     def read_by(self, op: Op) -> Sequence[Value]:
         return _picked(self.reads, op)
 

@@ -13,7 +13,7 @@ from inference._ir.operations import Op
 from inference._queries.summary import Summary, requirement, split
 from inference._reports.size_records import Acceptance
 from inference._rules.needs import place_of
-from inference._types.formulas import narrowed
+from inference._types.formulas import narrowed, value_at
 
 _MAX_REGIONS = 12
 # A limit that only larger sizes break narrows the verdict, unless those sizes are asked about.
@@ -108,13 +108,6 @@ class _Gate:
             return _undecided(limit.op, str(error))
 
 
-def _is_false(condition: Condition, point: dict[str, int]) -> bool:
-    try:
-        return not condition.evaluate(point)
-    except AffineError:
-        return False
-
-
 def _failure(
     solution: Solution, found: dict[str, int] | None, needs: Sequence[Need], last: Need
 ) -> Acceptance:
@@ -122,7 +115,7 @@ def _failure(
     if found is None:
         return _undecided(last.op, last.why)
     point = {name: found.get(name, 0) for name in solution.signature.variables}
-    first = next((need for need in needs if _is_false(need.condition, point)), last)
+    first = next((need for need in needs if value_at(need.condition, point) is False), last)
     reason = requirement(first)
     return Acceptance(False if first.exact else None, reason.why, tuple(point.items()), reason)
 

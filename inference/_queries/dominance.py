@@ -6,10 +6,10 @@ import functools
 import math
 from collections.abc import Iterable
 
-from affine import AffineError, Condition, Expr, Facts, any_of, symbol
+from affine import Condition, Expr, Facts, any_of, symbol
 from affine.view import Const, Product, Sum, view
 from inference._interpreter.scope import Scope
-from inference._types.formulas import narrowed
+from inference._types.formulas import narrowed, value_at
 from inference._types.types import names_in
 
 _MAX_PROOFS = 200
@@ -30,10 +30,7 @@ def undominated(amounts: Iterable[Expr], top: Scope, facts: Facts) -> list[Expr]
 
     @functools.cache
     def sampled(amount: Expr) -> list[int]:
-        try:
-            return [amount.evaluate(point) for point in points]
-        except AffineError:
-            return [0] * len(points)
+        return [value_at(amount, point) or 0 for point in points]
 
     @functools.cache
     def ends(term: Expr) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from inference._interpreter.scope import Moment, Need, Scope
 from inference._interpreter.solution import Solution
 from inference._ir.operations import INDEX_BITS
 from inference._rules.needs import place_of
-from inference._types.formulas import conjuncts, in_signed_range
+from inference._types.formulas import conjuncts, in_signed_range, value_at
 
 _MAX_RETRIES = 4
 
@@ -143,12 +143,6 @@ def _counterexample(
 
 
 def _beyond_64_bits(formulas: list[Expr], point: dict[str, int] | None) -> list[Expr]:
-    found = []
-    for e in formulas if point else ():
-        if point is not None and e.variables <= point.keys():
-            try:
-                if not -(1 << 63) <= e.evaluate(point) < 1 << 63:
-                    found.append(e)
-            except AffineError:
-                continue  # it is of a branch that this run does not take
-    return found
+    """A formula without a value there is of a branch that this run does not take."""
+    known = [e for e in formulas if point and e.variables <= point.keys()]
+    return [e for e in known if not -(1 << 63) <= (value_at(e, point or {}) or 0) < 1 << 63]

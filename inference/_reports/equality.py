@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from inference._reports.json_form import need_json
+from inference._reports.json_form import record_json
 from inference._reports.rendering import Page, Paint, joined, needs_text, printable, values_text
 from inference._reports.report import function_at
 from inference._rules.needs import Requirement
@@ -79,7 +79,7 @@ class EqualityReport:
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints, as lists and dicts."""
-        return {"functions": list(map(_function_json, self.functions))}
+        return record_json(self)
 
     def __str__(self) -> str:
         return joined(equality_parts(self, lambda _, text: text))
@@ -89,16 +89,6 @@ class EqualityReport:
 
     def _repr_html_(self) -> str:
         return as_code(self, "pre")
-
-
-def _function_json(function: FunctionEquality) -> dict[str, Any]:
-    found = function.difference
-    return {
-        **{name: getattr(function, name) for name in "name line holds counterexample why".split()},
-        "difference": found and asdict(found) | {"subscripts": list(found.subscripts)},
-        "needs_apart": list(map(list, function.needs_apart)),
-        "assumptions": list(map(need_json, function.assumptions)),
-    }
 
 
 def verdict_text(function: FunctionEquality) -> str:

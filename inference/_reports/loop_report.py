@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from inference._reports.json_form import (
-    need_json,
-    program_json,
-    range_json,
-    record_json,
-    text_or_null,
-)
+from inference._reports.json_form import record_json
 from inference._reports.loop_records import FunctionLoops, LoopAccess, ProgramLoop
 from inference._reports.rendering import (
     Paint,
@@ -57,7 +51,7 @@ class LoopReport:
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints, as lists and dicts."""
-        return program_json(list(map(_function_json, self.functions)), self.unused_rules)
+        return record_json(self)
 
     def __str__(self) -> str:
         return loops_text(self, lambda _, text: text)
@@ -67,37 +61,6 @@ class LoopReport:
 
     def _repr_html_(self) -> str:
         return as_code(self, "pre")
-
-
-def _access_json(access: LoopAccess) -> dict[str, Any]:
-    return {
-        **{name: getattr(access, name) for name in ("line", "column", "op", "container", "writes")},
-        "subscripts": None if access.subscripts is None else list(map(str, access.subscripts)),
-        "iteration": dict(access.iteration),
-    }
-
-
-def _loop_json(each: ProgramLoop) -> dict[str, Any]:
-    return {
-        **{name: getattr(each, name) for name in ("line", "column", "op", "depth")},
-        **range_json(each.loop),
-        **{name: text_or_null(getattr(each, name)) for name in ("trip_count", "runs")},
-        **{name: getattr(each, name) for name in ("why_uncounted", "parallel", "why")},
-        "accesses": list(map(_access_json, each.accesses)),
-        "sizes": dict(each.sizes),
-        "carries": list(map(asdict, each.carries)),
-        "needs_apart": list(map(list, each.needs_apart)),
-    }
-
-
-def _function_json(function: FunctionLoops) -> dict[str, Any]:
-    return {
-        "name": function.name,
-        "line": function.line,
-        "loops": list(map(_loop_json, function.loops)),
-        "assumptions": list(map(need_json, function.assumptions)),
-        "unknowns": list(map(record_json, function.unknowns)),
-    }
 
 
 def _access_text(access: LoopAccess) -> str:

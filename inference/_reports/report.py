@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from inference._reports import rendering
-from inference._reports.json_form import function_json, program_json
+from inference._reports.json_form import fields_json, function_json
 from inference._reports.kernels import kernel_text
 from inference._reports.records import FunctionReport
 from inference._types.notebook import as_code
@@ -71,7 +71,7 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints, as lists and dicts."""
         functions = [function_json(function, self.is_check) for function in self.functions]
-        return program_json(functions, self.unused_rules)
+        return {"functions": functions} | fields_json(self, "| unused_rules")
 
     def annotated(self) -> str:
         """The source with each formula as a trailing comment."""

@@ -17,7 +17,7 @@ from inference._rewriting.assumptions import Given
 from inference._rewriting.editing.available import Available
 from inference._rewriting.editing.editor import Editor, spells_its_regions, within
 from inference._rewriting.editing.places import written_in
-from inference._rewriting.editing.signatures import FUNCTIONS, called_by
+from inference._rewriting.editing.signatures import FUNCTIONS, run_by
 from inference._rewriting.editing.syntax import UneditableError
 from inference._rewriting.unit import Unit
 from inference._values.known import Known
@@ -105,13 +105,7 @@ class Body:
 
     def stopping(self, op: MlirOp) -> MlirOp | None:
         """An operation within this one, or in a function that it calls, that may end the run."""
-        ops = [op]
-        for each in ops:
-            if effects_of(each).may_stop:
-                return each
-            callee = called_by(each)
-            ops += [*each.inner(), *([] if callee is None or callee in ops else [callee])]
-        return None
+        return next((each for each in run_by(op) if effects_of(each).may_stop), None)
 
     def has_changes(self, op: MlirOp) -> bool:
         """Whether this round has changed the operation, or one within it."""

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from affine import Condition, ContradictionError, Expr, Facts, as_expr, fresh_name, symbol, total
+from affine import (
+    AffineError,
+    Condition,
+    ContradictionError,
+    Expr,
+    Facts,
+    as_expr,
+    fresh_name,
+    symbol,
+    total,
+)
 from affine.view import (
     And,
     Compare,
@@ -113,6 +123,14 @@ def narrowed(facts: Facts, *conditions: Condition) -> Facts | None:
     try:
         return facts.assume(*conditions)
     except ContradictionError:
+        return None
+
+
+def value_at(formula: Expr | Condition, point: Mapping[str, int]) -> int | None:
+    """None if it has no value there, as when a divisor is 0 or the point lacks a variable."""
+    try:
+        return formula.evaluate(point)
+    except AffineError:
         return None
 
 

@@ -78,6 +78,13 @@ Known: TypeAlias = (
 Leaf: TypeAlias = Expr | Condition | None
 
 
+def only_element(known: Known) -> Element:
+    """A number itself, or all that a tensor of one element holds."""
+    if isinstance(known, Shaped):
+        return known.elements[0] if known.elements and len(known.elements) == 1 else None
+    return known if isinstance(known, Element) else None
+
+
 def place_of_value(known: Known) -> Place | None:
     return known.place if isinstance(known, Shaped | Pointer) else None
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from affine import Condition, Expr
+from affine import Expr
 from inference._frontends.mlir.decoding import elementwise
 from inference._frontends.mlir.lanes import as_tensor, lanes_of
 from inference._frontends.mlir.shape_tensors import element_type, operand
@@ -18,19 +18,15 @@ from inference._ir.operations import Value
 from inference._types.types import Shape, TensorType
 from inference._values import scalars, tensors
 from inference._values.contents import Contents, table
-from inference._values.evaluator import Element, Evaluator, Real
+from inference._values.evaluator import Element, Evaluator
 from inference._values.integers import Promise
-from inference._values.known import Known, Shaped
+from inference._values.known import Known, Shaped, only_element
 from inference._values.tensors import Scalar
 
 Decoder: TypeAlias = Callable[[Site], Scalar]
 """Reads an operation's types and attributes, and gives what it does to single elements."""
 
 _SIZE = (Promise.SIZE,)
-
-
-def as_element(known: Known) -> Element:
-    return known if isinstance(known, Expr | Condition | Real) else None
 
 
 def in_type(site: Evaluator, e: Expr, element: str) -> Element:
@@ -91,7 +87,7 @@ def on_any_shape(site: Site, function: Scalar) -> Known:
     """The result of an operation that takes scalars, vectors or tensors alike."""
     kind = site.results[0].type
     if kind.bits or kind.precision:
-        given = list(map(as_element, site.known(site.operands)))
+        given = list(map(only_element, site.known(site.operands)))
         return None if any(e is None for e in given) else function(site, *given)
     result = elementwise(site)
     if not kind.holds_integers:
@@ -112,4 +108,4 @@ def _as_operand(site: Site, value: Value) -> Shaped:
         return as_tensor(site, value)
     if isinstance(known, Shaped):
         return known
-    return Shaped(TensorType((), element_type(value)), table([as_element(known)]))
+    return Shaped(TensorType((), element_type(value)), table([only_element(known)]))

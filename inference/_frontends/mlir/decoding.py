@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, cast
 
 from affine import AffineError, AffineMap, Condition, Expr, as_expr
 from inference._frontends.mlir.reading.bindings import MlirOp
@@ -45,6 +45,9 @@ class Parameter(NamedTuple):
     premise: str
 
 
+Brings: TypeAlias = Callable[[MlirOp], Iterable[Parameter]]
+
+
 @dataclass(frozen=True)
 class Entry:
     """All that is known of one operation: its rule, its attributes and its effects.
@@ -57,7 +60,7 @@ class Entry:
     rule: Rule | None
     attributes: str = ""
     effects: Effects = UNKNOWN
-    brings: Callable[[MlirOp], Iterable[Parameter]] | None = None
+    brings: Brings | None = None
     provides: Collection[str] = ()
 
     @functools.cached_property
@@ -65,17 +68,14 @@ class Entry:
         return frozenset([*self.attributes.split(), "operandSegmentSizes"])
 
 
-def pure(table: Mapping[str, Entry]) -> dict[str, Entry]:
-    """The table, in which each entry that states no effects has none."""
-    return {
-        name: replace(entry, effects=PURE) if entry.effects is UNKNOWN else entry
-        for name, entry in table.items()
-    }
+def pure(rule: Rule | None, attributes: str = "", brings: Brings | None = None) -> Entry:
+    """The entry of an operation that touches no memory."""
+    return Entry(rule, attributes, PURE, brings)
 
 
-def needing_nothing(names: str, attributes: str = "", effects: Effects = PURE) -> dict[str, Entry]:
-    """For operations that are valid at all sizes and give no size."""
-    return dict.fromkeys(names.split(), Entry(lambda _: None, attributes, effects))
+def needing_nothing(attributes: str = "", effects: Effects = PURE) -> Entry:
+    """The entry of an operation that is valid at all sizes and gives no size."""
+    return Entry(lambda _: None, attributes, effects)
 
 
 def group(at: int) -> Callable[[Op], Sequence[Value]]:

@@ -6,6 +6,7 @@ import functools
 import importlib
 
 from inference._frontends.mlir.decoding import Entry
+from inference._frontends.tables import by_name
 
 _CORE = "affine_ops arith control floats linalg loops memref shaped tensor vector_accesses"
 _HLO = "hlo_algebra hlo_collectives hlo_control hlo_custom hlo_elementwise hlo_movement"
@@ -29,7 +30,8 @@ _ENTRIES: dict[str, Entry] = {}
 @functools.cache
 def _load(tables: str) -> None:
     for name in tables.split():
-        _ENTRIES.update(importlib.import_module(f"inference._frontends.mlir.dialects.{name}").RULES)
+        module = importlib.import_module(f"inference._frontends.mlir.dialects.{name}")
+        _ENTRIES.update(by_name(module.RULES))
 
 
 def entry_for(name: str) -> Entry | None:

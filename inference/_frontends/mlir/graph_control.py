@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from affine import Condition
 from inference._interpreter.site import Arm, Site
 from inference._ir.operations import Block, Op, blocks_of
-from inference._values.known import Known, Shaped
+from inference._values.known import Known, only_element
 
 
 def flag_in(site: Site, known: Known) -> Condition:
     """The one element of a tensor of flags."""
-    held = known.elements[0] if isinstance(known, Shaped) and known.elements else None
+    held = only_element(known)
     return held if isinstance(held, Condition) else site.fresh(is_data=True) >= 1
 
 

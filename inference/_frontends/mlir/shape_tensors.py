@@ -12,13 +12,13 @@ from inference._ir.operations import MAX_TRACKED_ELEMENTS, Value
 from inference._rules.contractions import Contraction, same_size
 from inference._rules.needs import check_count
 from inference._rules.reshape import reshaped_shape
-from inference._rules.shapes import require_same_count, require_sizes
+from inference._rules.shapes import concatenated_shape, require_same_count, require_sizes
 from inference._types.formulas import in_signed_range
 from inference._types.types import Shape, TensorType
+from inference._values import tensors
 from inference._values.contents import Contents, Formula, Table, table
 from inference._values.evaluator import Element, NoFormulaError
 from inference._values.known import Known, Shaped
-from inference._values.tensors import element_at, indices_of, small_shape
 
 _SIZE_TYPES = ("i32", "i64", "index")
 _BOUNDS = re.compile(r"#stablehlo\.bounds<([\d?, ]+)>")
@@ -53,6 +53,27 @@ def tensor(
     return Shaped(TensorType(shape, element_type(site.results[at])), contents)
 
 
+def each_result(site: Site, shape: Shape) -> list[Known]:
+    """All the results have this shape."""
+    return [tensor(site, shape, at=at) for at in range(len(site.results))]
+
+
+def static_sizes(site: Site) -> list[Expr | None]:
+    """The sizes that its result is declared with, and None for each `?`."""
+    return [None if size.constant is None else size for size in site.declared().shape]
+
+
+def joined(site: Site, sources: Sequence[Shaped], dim: int) -> Shaped:
+    shape = concatenated_shape([each.type.shape for each in sources], dim, site)
+    return tensor(site, shape, tensors.concatenated(site, sources, dim, shape))
+
+
+def permuted(site: Site, order: Sequence[int]) -> Shaped:
+    source = site.shaped(site.operands[0])
+    shape = [source.type.shape[dim] for dim in order]
+    return tensor(site, shape, tensors.transposed(site, source, order))
+
+
 def contracted(site: Site, product: Contraction) -> Shaped:
     """The result of a product, whose multiply-adds are counted."""
     site.multiply_adds(*product.loops)
@@ -77,9 +98,9 @@ def common_shape(site: Site, shapes: Sequence[Shape]) -> Shape:
 
 def _numbers(site: Site, source: Shaped) -> list[Expr | None]:
     """The elements of a small tensor, with None for each that has no formula."""
-    indices = indices_of(small_shape(source.type.shape) or ())
+    indices = tensors.indices_of(tensors.small_shape(source.type.shape) or ())
     given = source.elements or [
-        element_at(site, source, index) if isinstance(source.contents, Formula) else None
+        tensors.element_at(site, source, index) if isinstance(source.contents, Formula) else None
         for index in indices
     ]
     return [e if isinstance(e, Expr) else None for e in given]
@@ -117,7 +138,7 @@ def _holder(site: Site, value: Value) -> Shaped:
     if length and site.known([value]) == [None] and int(length[1]) <= MAX_TRACKED_ELEMENTS:
         return listing([None] * int(length[1]))
     source = site.shaped(value)
-    if small_shape(source.type.shape) is None:
+    if tensors.small_shape(source.type.shape) is None:
         raise NoFormulaError("the number of sizes in an operand is not known")
     return source
 

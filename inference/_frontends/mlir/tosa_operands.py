@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from inference._frontends.mlir.decoding import Entry, native, unverified
 from inference._frontends.mlir.shape_tensors import listed, sizes_in
@@ -29,6 +29,11 @@ def given(site: Site, attribute: str, at: int, count: int | None = None) -> Shap
     if attribute in site.operation.attribute_names():
         return listed(site, attribute)
     return sizes_in(site, site.operands[at], count)
+
+
+def lists(site: Site, attributes: str, first: int) -> list[Shape]:
+    """Several such lists, whose operands start at `first`."""
+    return [given(site, name, at) for at, name in enumerate(attributes.split(), first)]
 
 
 def access_by_indices(site: Site) -> None:
@@ -61,14 +66,5 @@ def _on_filled(rule: Rule) -> Rule:
     return run
 
 
-def tosa_table(
-    entries: Mapping[str, tuple[Rule, str] | tuple[Rule, str, Effects]],
-) -> dict[str, Entry]:
-    """Each key has names, and each value their rule, their attributes and any effects."""
-    return {
-        f"tosa.{name}": Entry(
-            _on_filled(rule), f"{attributes} {_EARLY_ATTRIBUTES}", (effects or [PURE])[0]
-        )
-        for names, (rule, attributes, *effects) in entries.items()
-        for name in names.split()
-    }
+def tosa(rule: Rule, attributes: str = "", effects: Effects = PURE) -> Entry:
+    return Entry(_on_filled(rule), f"{attributes} {_EARLY_ATTRIBUTES}", effects)

@@ -304,9 +304,3 @@ def quantized(
         return rule(use.with_operands(own))
 
     return Entry(on_codes, attributes, types=types.replace("Q", "i8|ui8"))
-
-
-def entries(
-    names: str, rule: Callable[[Use], Results], attributes: str = "", types: str = ""
-) -> dict[str, Entry]:
-    return dict.fromkeys(names.split(), Entry(rule, attributes, types=types))

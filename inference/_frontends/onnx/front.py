@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from inference._frontends.custom import UserRule, adapted
-from inference._frontends.onnx.decoding import Entry, Results, Use
+from inference._frontends.onnx.decoding import Results, Use
 from inference._frontends.onnx.operators import (
     arithmetic,
     attention,
@@ -33,6 +33,7 @@ from inference._frontends.onnx.reading.schemas import NEWEST_OPSET, function_bod
 from inference._frontends.onnx.reading.source import Model, load_model
 from inference._frontends.onnx.validity import check_declared, check_node, check_results
 from inference._frontends.program import Program
+from inference._frontends.tables import by_name
 from inference._interpreter.front_end import Function
 from inference._interpreter.site import Rule, Site
 from inference._ir.effects import ASSERTS, Effects
@@ -47,7 +48,7 @@ _TABLES = (
     *(products, quantization, reductions, resampling, selections, sequences, shapes, signal),
     windows,
 )
-RULES: dict[str, Entry] = {name: entry for table in _TABLES for name, entry in table.RULES.items()}
+RULES = by_name({names: entry for table in _TABLES for names, entry in table.RULES.items()})
 
 
 def _fitted(site: Site, found: Results) -> list[Known]:

@@ -8,10 +8,11 @@ from typing import NamedTuple, cast
 
 from affine import FALSE, TRUE, Condition, Expr, all_of, any_of, as_expr, eq
 from affine.view import linear_parts
-from inference._frontends.mlir.arithmetic import as_element, on_any_shape
+from inference._frontends.mlir.arithmetic import on_any_shape
 from inference._frontends.mlir.decoding import Entry, native, needing_nothing, pure
 from inference._frontends.mlir.reading.bindings import MlirValue
 from inference._frontends.mlir.shape_tensors import element_type
+from inference._frontends.tables import by_name
 from inference._interpreter.site import Arm, Rule, Site
 from inference._ir.effects import CALLS, PURE, UNKNOWN, Effects
 from inference._ir.operations import Value, blocks_of
@@ -21,7 +22,7 @@ from inference._types.types import Shape, dot
 from inference._values import tensors
 from inference._values.contents import Contents, Formula, Provenance
 from inference._values.evaluator import Element, Evaluator, NoFormulaError
-from inference._values.known import Known, Shaped
+from inference._values.known import Known, Shaped, only_element
 
 POINTED = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2, "tt.atomic_cas": 0}
 """The accesses through pointers, each with the position of its mask, or else 0."""
@@ -54,7 +55,7 @@ def _of_axis(pick: Callable[[Program], Shape], default: Expr) -> Entry:
         values, axis = pick(_program(site)), site.attribute("axis")
         return values[axis] if axis < len(values) else default
 
-    return Entry(rule, "axis")
+    return pure(rule, "axis")
 
 
 def _result(site: Site, contents: Contents | None) -> Known:
@@ -72,13 +73,13 @@ def _range(site: Site) -> Known:
 
 
 def _splat(site: Site) -> Known:
-    return _everywhere(site, as_element(site.known(site.operands)[0]))
+    return _everywhere(site, only_element(site.known(site.operands)[0]))
 
 
 def splat_constant(site: Site) -> Known:
     """None for any constant but a tensor that repeats one integer."""
-    number = native(site).splat_value("value") if site.results[0].type.template else None
-    if number is None:
+    number = native(site).dense_element("value", None) if site.results[0].type.template else None
+    if not isinstance(number, int):
         return None
     is_flag = element_type(site.results[0]) == "i1"
     return _everywhere(site, (TRUE if number else FALSE) if is_flag else as_expr(number))
@@ -181,7 +182,9 @@ def _each_lane(
 
 def _lane_of(site: Site, value: Value, lane: Shape) -> Element:
     (known,) = site.known([value])
-    return tensors.element_at(site, known, lane) if isinstance(known, Shaped) else as_element(known)
+    return (
+        tensors.element_at(site, known, lane) if isinstance(known, Shaped) else only_element(known)
+    )
 
 
 def _through_pointers(site: Site) -> Known:
@@ -238,27 +241,23 @@ _ON_DATA = """tt.dot tt.dot_scaled tt.fp_to_fp tt.clampf tt.precise_sqrt tt.prec
     tt.pointer_cast tt.make_tensor_descriptor tt.print tt.assert tt.return tt.reduce.return
     tt.scan.return gpu.barrier ttg.barrier arith.fptosi arith.fptoui arith.cmpf"""
 
-ON_DATA = needing_nothing(_ON_DATA)
+ON_DATA = by_name({_ON_DATA: needing_nothing()})
 """Whatever their attributes say, these access nothing and give data. A GPU rounds floats its own
 way, and runs `tt.assert` only while debugging."""
 
 RULES: dict[str, Entry] = {
-    **pure(
-        {
-            "tt.get_program_id": _of_axis(lambda program: program.ids, ZERO),
-            "tt.get_num_programs": _of_axis(lambda program: program.grid, ONE),
-            "tt.make_range": Entry(_range, "start end"),
-            "tt.splat": Entry(_splat),
-            "tt.expand_dims": Entry(_moved(tensors.reshaped), "axis"),
-            "tt.broadcast": Entry(_moved(tensors.stretched)),
-            "tt.reshape": Entry(_moved(_reshape), "allow_reorder efficient_layout"),
-            "tt.trans": Entry(_moved(_transpose), "order"),
-            "tt.addptr": Entry(_add_to_pointer),
-            "tt.bitcast": Entry(_bitcast),
-            "tt.reduce": Entry(_combining, "axis"),
-            "tt.scan": Entry(_combining, "axis reverse"),
-        }
-    ),
+    "tt.get_program_id": _of_axis(lambda program: program.ids, ZERO),
+    "tt.get_num_programs": _of_axis(lambda program: program.grid, ONE),
+    "tt.make_range": pure(_range, "start end"),
+    "tt.splat": pure(_splat),
+    "tt.expand_dims": pure(_moved(tensors.reshaped), "axis"),
+    "tt.broadcast": pure(_moved(tensors.stretched)),
+    "tt.reshape": pure(_moved(_reshape), "allow_reorder efficient_layout"),
+    "tt.trans": pure(_moved(_transpose), "order"),
+    "tt.addptr": pure(_add_to_pointer),
+    "tt.bitcast": pure(_bitcast),
+    "tt.reduce": pure(_combining, "axis"),
+    "tt.scan": pure(_combining, "axis reverse"),
     "tt.call": Entry(_call, "callee arg_attrs res_attrs", CALLS),
     "tt.extern_elementwise": Entry(_external, "libname libpath symbol pure"),
     "tt.elementwise_inline_asm": Entry(_external, "asm_string constraints packed_element pure"),

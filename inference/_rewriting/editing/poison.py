@@ -6,7 +6,7 @@ from affine.view import Var, view
 from inference._frontends.mlir.front import effects_of
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
 from inference._rewriting.editing.editor import Editor
-from inference._rewriting.editing.signatures import called_by
+from inference._rewriting.editing.signatures import called_by, run_by
 
 _PROMISES = ("isExact", "nonNeg")
 
@@ -50,12 +50,5 @@ class Poison:
         reads = holders and effects_of(op).sees_elements
         whole = self._editor.function if reads else called_by(op) or op
         if whole.regions and whole not in self._hiding:
-            seen, pending, found = {whole}, [whole], False
-            while pending and not found:
-                ops = list(pending.pop().descendants())
-                found = any(map(_makes_a_promise, ops))
-                fresh = set(filter(None, map(called_by, ops))) - seen
-                seen |= fresh
-                pending += fresh
-            self._hiding[whole] = found
+            self._hiding[whole] = any(map(_makes_a_promise, run_by(whole)))
         return self._hiding.get(whole, False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.editing.editor import Editor
@@ -17,6 +17,17 @@ RETURNS = ("func.return", "util.return")
 
 def called_by(op: MlirOp) -> MlirOp | None:
     return op.lookup(op.attribute("callee")) if op.name in _CALLS else None
+
+
+def run_by(op: MlirOp) -> Iterator[MlirOp]:
+    """The operation, those within it, and those of each function that it may come to call."""
+    ops, callees = [op], {op}
+    for each in ops:
+        yield each
+        ops += each.inner()
+        if (callee := called_by(each)) is not None and callee not in callees:
+            callees.add(callee)
+            ops.append(callee)
 
 
 def signature_of(function: MlirOp) -> tuple[list[str], list[str]]:

@@ -17,14 +17,10 @@ _UNKNOWN = symbol("_")
 @functools.lru_cache(maxsize=1024)
 def template(text: str) -> MemRefType | None:
     """A ranked memref type, with a variable for each `?`."""
+    if sizes_of(text) is None:
+        return None
     try:
-        found = (
-            read_type(
-                text, lambda place: symbol(f"size{place}" if str(place).isdigit() else str(place))
-            )
-            if sizes_of(text) is not None
-            else None
-        )
+        found = read_type(text, lambda at: symbol(f"size{at}" if str(at).isdigit() else str(at)))
     except AffineError:
         return None
     return found if isinstance(found, MemRefType) else None

@@ -18,7 +18,7 @@ from inference._ir.operations import Block, Value
 from inference._rewriting.onnx.drafts import Draft, Knowledge, graphs_in, is_standard
 from inference._rewriting.onnx.folds import FOLDS, by_formula, evaluated
 from inference._rewriting.onnx.shape_code import ShapeCode
-from inference._values.known import Shaped
+from inference._values.known import Shaped, only_element
 
 FIRST_OPSET = 9  # before it, `Constant` holds only floats
 _MAX_ROUNDS = 8
@@ -109,7 +109,7 @@ class _Round:
 
     def _taken_branch(self, node: GraphNode) -> Block | None:
         known = self._known.get(node.operands[0]) if node.name == "If" and node.operands else None
-        flag = known.elements[0] if isinstance(known, Shaped) and known.elements else None
+        flag = only_element(known)
         if not isinstance(flag, Condition):
             return None
         cases = {"then_branch": flag, "else_branch": ~flag}.items()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inference._frontends.mlir.entries import all_entries
 from inference._frontends.mlir.reading.bindings import MlirOp
-from inference._ir.operations import Value
+from inference._ir.operations import Value, blocks_of
 from inference._rewriting.body import Body
 from inference._rewriting.editing.roles import ACCESSES
 from inference._rewriting.editing.signatures import FUNCTIONS, RETURNS, called_by, signature_of
@@ -61,9 +61,7 @@ class Families:
             for op in body.editor.ops:
                 if any(has_layout(value.type.text) for value in (*op.operands, *op.results)):
                     self._operation(body, op)
-                for block in (
-                    block for region in op.regions for block in region if op.name not in _LOOPS
-                ):
+                for block in () if op.name in _LOOPS else blocks_of(op):
                     self._block(block.arguments, f"it is an argument of a region of {op.name}")
         for body in bodies:
             self._function(body)

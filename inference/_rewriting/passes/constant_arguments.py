@@ -14,14 +14,12 @@ from inference._rewriting.body import Body
 from inference._rewriting.editing.places import written_in
 from inference._rewriting.editing.values import Line, Role
 from inference._rewriting.passes.static_signatures import Call
-from inference._values.known import Shaped
+from inference._values.known import only_element
 
 
 def _number(body: Body, call: MlirOp, value: Value) -> int | None:
-    """The constant value of an integer, or of a tensor of rank 0."""
-    known = body.known(value)
-    if isinstance(known, Shaped) and not known.type.shape and known.elements:
-        known = known.elements[0]
+    """The constant value of an integer, or of a tensor of one element."""
+    known = only_element(body.known(value))
     if not isinstance(known, Expr) or not body.is_reached(call):
         return None
     number = body.simplified(call, known).constant

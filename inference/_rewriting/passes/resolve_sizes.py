@@ -16,7 +16,7 @@ from inference._rewriting.passes.constant_arguments import fix_constant_argument
 from inference._rewriting.passes.static_hlo import is_dynamic, make_operation_static
 from inference._rewriting.passes.static_signatures import private_calls, static_signatures
 from inference._rewriting.passes.static_types import make_static
-from inference._values.known import Shaped
+from inference._values.known import Shaped, only_element
 
 _MEASURING = ("tensor.dim", "memref.dim", "tensor.rank", "memref.rank")
 
@@ -32,9 +32,7 @@ def _has_dynamic_size(op: MlirOp) -> bool:
 
 
 def _assert(body: Body, op: MlirOp) -> None:
-    condition = body.known(op.operands[0])
-    if isinstance(condition, Shaped) and not condition.type.shape and condition.elements:
-        condition = condition.elements[0]
+    condition = only_element(body.known(op.operands[0]))
     if not isinstance(condition, Condition):
         return
     if body.holds(op, condition):

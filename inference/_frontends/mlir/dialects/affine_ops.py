@@ -38,10 +38,9 @@ def _load(site: Site) -> Known:
     return site.load(site.operands[0], applied(site, site.attribute("map"), site.operands[1:]))
 
 
-def _store(site: Site) -> Known:
+def _store(site: Site) -> None:
     value, container, *operands = site.operands
     site.store(value, container, applied(site, site.attribute("map"), operands))
-    return None
 
 
 def _basis(site: Site, dynamic: Sequence[Value]) -> Shape:
@@ -74,17 +73,13 @@ def _delinearize(site: Site) -> list[Known]:
     return [site.simplify(digit) for digit in digits]
 
 
-RULES = pure(
-    {
-        "affine.apply": Entry(_apply, "map"),
-        "affine.min": Entry(_apply, "map"),
-        "affine.max": Entry(_apply, "map"),
-        "affine.load": Entry(_load, f"map {ACCESS_HINTS}", loads(0)),
-        "affine.store": Entry(_store, f"map {ACCESS_HINTS}", stores(1)),
-        "affine.linearize_index": Entry(_linearize, "static_basis disjoint"),
-        "affine.delinearize_index": Entry(_delinearize, "static_basis"),
-        **needing_nothing(
-            "affine.prefetch", "map isDataCache isWrite localityHint", Effects(element_of=0)
-        ),
-    }
-)
+RULES = {
+    "affine.apply min max": pure(_apply, "map"),
+    "affine.load": Entry(_load, f"map {ACCESS_HINTS}", loads(0)),
+    "affine.store": Entry(_store, f"map {ACCESS_HINTS}", stores(1)),
+    "affine.linearize_index": pure(_linearize, "static_basis disjoint"),
+    "affine.delinearize_index": pure(_delinearize, "static_basis"),
+    "affine.prefetch": needing_nothing(
+        "map isDataCache isWrite localityHint", Effects(element_of=0)
+    ),
+}

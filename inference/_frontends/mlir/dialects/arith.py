@@ -81,8 +81,8 @@ def _constant(site: Site) -> Known:
 
 def _constant_vector(site: Site) -> Known:
     """One that is the same in all lanes has a formula, whatever its length."""
-    number = native(site).splat_value("value")
-    if number is None:
+    number = native(site).dense_element("value", None)
+    if not isinstance(number, int):
         return constant_elements(site, "value")
     value = (TRUE if number else FALSE) if _width(site.results[0]) == 1 else as_expr(number)
     return Formula(lambda *_: value, Provenance.CONSTANT)
@@ -136,45 +136,32 @@ def _select(site: Site) -> Known:
 
 
 # `isExact` and `nonNeg` only make some results poison, which may stand for the plain value.
-_SHARED: dict[tuple[str, str], Entry] = {
-    ("addi", "add"): Entry(_binary("add", "xor"), "overflowFlags"),
-    ("subi", "sub"): Entry(_binary("subtract", "xor"), "overflowFlags"),
-    ("muli", "mul"): Entry(_binary("multiply", "and"), "overflowFlags"),
-    ("divsi", "divs"): Entry(_binary("divide"), "isExact"),
-    ("floordivsi", "floordivs"): Entry(_binary("floor_divide")),
-    ("ceildivsi", "ceildivs"): Entry(_binary("ceil_divide")),
-    ("remsi", "rems"): Entry(_binary("remainder")),
-    ("minsi", "mins"): Entry(_binary("min", "or")),
-    ("maxsi", "maxs"): Entry(_binary("max", "and")),
-    ("divui", "divu"): Entry(_unsigned("floor_divide"), "isExact"),
-    ("ceildivui", "ceildivu"): Entry(_unsigned("ceil_divide")),
-    ("remui", "remu"): Entry(_unsigned("modulo")),
-    ("minui", "minu"): Entry(_unsigned("min", "and")),
-    ("maxui", "maxu"): Entry(_unsigned("max", "or")),
-    ("shli", "shl"): Entry(_binary("shift_left"), "overflowFlags"),
-    ("shrsi", "shrs"): Entry(_binary("shift_right"), "isExact"),
-    ("shrui", "shru"): Entry(_unsigned("shift_right"), "isExact"),
-    ("andi", "and"): Entry(_binary("and", "and")),
-    ("ori", "or"): Entry(_binary("or", "or")),
-    ("xori", "xor"): Entry(_binary("xor", "xor")),
-    ("index_cast", "casts"): Entry(_cast(True)),
-    ("index_castui", "castu"): Entry(_cast(False), "nonNeg"),
-    ("constant", "constant"): Entry(_constant, "value"),
-    ("cmpi", "cmp"): Entry(_compare, "predicate pred"),
+RULES = {
+    "arith.addi index.add": pure(_binary("add", "xor"), "overflowFlags"),
+    "arith.subi index.sub": pure(_binary("subtract", "xor"), "overflowFlags"),
+    "arith.muli index.mul": pure(_binary("multiply", "and"), "overflowFlags"),
+    "arith.divsi index.divs": pure(_binary("divide"), "isExact"),
+    "arith.floordivsi index.floordivs": pure(_binary("floor_divide")),
+    "arith.ceildivsi index.ceildivs": pure(_binary("ceil_divide")),
+    "arith.remsi index.rems": pure(_binary("remainder")),
+    "arith.minsi index.mins": pure(_binary("min", "or")),
+    "arith.maxsi index.maxs": pure(_binary("max", "and")),
+    "arith.divui index.divu": pure(_unsigned("floor_divide"), "isExact"),
+    "arith.ceildivui index.ceildivu": pure(_unsigned("ceil_divide")),
+    "arith.remui index.remu": pure(_unsigned("modulo")),
+    "arith.minui index.minu": pure(_unsigned("min", "and")),
+    "arith.maxui index.maxu": pure(_unsigned("max", "or")),
+    "arith.shli index.shl": pure(_binary("shift_left"), "overflowFlags"),
+    "arith.shrsi index.shrs": pure(_binary("shift_right"), "isExact"),
+    "arith.shrui index.shru": pure(_unsigned("shift_right"), "isExact"),
+    "arith.andi index.and": pure(_binary("and", "and")),
+    "arith.ori index.or": pure(_binary("or", "or")),
+    "arith.xori index.xor": pure(_binary("xor", "xor")),
+    "arith.extsi index_cast index.casts": pure(_cast(True)),
+    "arith.extui index_castui index.castu": pure(_cast(False), "nonNeg"),
+    "arith.constant index.constant index.bool.constant": pure(_constant, "value"),
+    "arith.cmpi index.cmp": pure(_compare, "predicate pred"),
+    "arith.trunci": pure(_cast(True), "overflowFlags"),
+    "arith.select": Entry(_select, "", PASSES_ON),
+    "arith.* math.* complex.*": pure(elementwise, "fastmath roundingmode predicate value"),
 }
-
-RULES = pure(
-    {
-        **{f"arith.{name}": entry for (name, _), entry in _SHARED.items()},
-        **{f"index.{name}": entry for (_, name), entry in _SHARED.items()},
-        "index.bool.constant": Entry(_constant, "value"),
-        "arith.extsi": Entry(_cast(True)),
-        "arith.extui": Entry(_cast(False), "nonNeg"),
-        "arith.trunci": Entry(_cast(True), "overflowFlags"),
-        "arith.select": Entry(_select, "", PASSES_ON),
-        **dict.fromkeys(
-            ("arith.*", "math.*", "complex.*"),
-            Entry(elementwise, "fastmath roundingmode predicate value"),
-        ),
-    }
-)

@@ -52,35 +52,24 @@ def _inline(site: Site) -> list[Known]:
     return site.run_region(site.operation.regions[0])
 
 
-def _reduce(site: Site) -> Known:
-    site.run_blindly()
-    return None
-
-
-def _assert(site: Site) -> Known:
+def _assert(site: Site) -> None:
     site.enforce(site.flag(site.operands[0]), site.attribute("msg"))
-    return None
 
 
 _CALL = "callee arg_attrs res_attrs no_inline tied_operands"
 
-RULES = pure(
-    {
-        "scf.if": Entry(_if, "", PASSES_ON),
-        "affine.if": Entry(_if, "condition", PASSES_ON),
-        "scf.index_switch": Entry(_switch, "cases", PASSES_ON),
-        "scf.execute_region": Entry(_inline, "no_inline", PASSES_ON),
-        "memref.alloca_scope": Entry(_inline, "", PASSES_ON),
-        "scf.forall.in_parallel": Entry(_inline),
-        "scf.reduce": Entry(_reduce),
-        "func.call": Entry(_call, _CALL, CALLS),
-        "util.call": Entry(_call, _CALL, CALLS),
-        "cf.assert": Entry(_assert, "msg", ASSERTS),
-        **dict.fromkeys(("cf.br", "cf.cond_br", "cf.switch"), Entry(None)),
-        **needing_nothing("func.constant ub.poison", "value"),
-        **needing_nothing(
-            """func.return util.return scf.yield scf.condition scf.reduce.return affine.yield
-        tensor.yield linalg.yield vector.yield memref.alloca_scope.return memref.atomic_yield"""
-        ),
-    }
-)
+RULES = {
+    "scf.if": Entry(_if, "", PASSES_ON),
+    "affine.if": Entry(_if, "condition", PASSES_ON),
+    "scf.index_switch": Entry(_switch, "cases", PASSES_ON),
+    "scf.execute_region": Entry(_inline, "no_inline", PASSES_ON),
+    "memref.alloca_scope": Entry(_inline, "", PASSES_ON),
+    "scf.forall.in_parallel": pure(_inline),
+    "scf.reduce": pure(lambda site: site.run_blindly()),
+    "func.call util.call": Entry(_call, _CALL, CALLS),
+    "cf.assert": Entry(_assert, "msg", ASSERTS),
+    "cf.br cond_br switch": pure(None),
+    "func.constant ub.poison": needing_nothing("value"),
+    """func.return util.return scf.yield condition scf.reduce.return affine.yield tensor.yield
+    linalg.yield vector.yield memref.alloca_scope.return memref.atomic_yield""": needing_nothing(),
+}

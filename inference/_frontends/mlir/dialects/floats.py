@@ -23,7 +23,7 @@ def _on_scalars(decoder: Decoder) -> Entry:
             return on_any_shape(site, decoder(site))
         return elementwise(site)
 
-    return Entry(rule, "fastmath roundingmode nonNeg")
+    return pure(rule, "fastmath roundingmode nonNeg")
 
 
 def _from_unsigned(site: Site) -> Scalar:
@@ -40,21 +40,17 @@ def _from_signed(site: Site) -> Scalar:
     return arithmetic.convert(site) if site.operands[0].type.bits > 1 else lambda *_: None
 
 
-_DECODERS: dict[str, Decoder] = {
-    "arith.addf": arithmetic.binary("add"),
-    "arith.subf": arithmetic.binary("subtract"),
-    "arith.mulf": arithmetic.binary("multiply"),
-    "arith.divf": arithmetic.binary("divide"),
-    "arith.maximumf arith.maxnumf": arithmetic.binary("max"),
-    "arith.minimumf arith.minnumf": arithmetic.binary("min"),
-    "arith.negf": arithmetic.unary("negate"),
-    "math.floor": arithmetic.unary("floor"),
-    "math.ceil": arithmetic.unary("ceil"),
-    "arith.fptosi arith.extf arith.truncf": arithmetic.convert,
-    "arith.sitofp": _from_signed,
-    "arith.uitofp": _from_unsigned,
+RULES = {
+    "arith.addf": _on_scalars(arithmetic.binary("add")),
+    "arith.subf": _on_scalars(arithmetic.binary("subtract")),
+    "arith.mulf": _on_scalars(arithmetic.binary("multiply")),
+    "arith.divf": _on_scalars(arithmetic.binary("divide")),
+    "arith.maximumf arith.maxnumf": _on_scalars(arithmetic.binary("max")),
+    "arith.minimumf arith.minnumf": _on_scalars(arithmetic.binary("min")),
+    "arith.negf": _on_scalars(arithmetic.unary("negate")),
+    "math.floor": _on_scalars(arithmetic.unary("floor")),
+    "math.ceil": _on_scalars(arithmetic.unary("ceil")),
+    "arith.fptosi arith.extf arith.truncf": _on_scalars(arithmetic.convert),
+    "arith.sitofp": _on_scalars(_from_signed),
+    "arith.uitofp": _on_scalars(_from_unsigned),
 }
-
-RULES = pure(
-    {name: _on_scalars(each) for names, each in _DECODERS.items() for name in names.split()}
-)

@@ -128,7 +128,7 @@ def _ranging(least: int, limit: int) -> Entry:
     def rule(site: Site) -> Known:
         return ranging(site, least, (site.attribute("upper_bound") or limit) - 1 + least)
 
-    return Entry(rule, "dimension upper_bound")
+    return pure(rule, "dimension upper_bound")
 
 
 def _each_thread(site: Site, names: list[str], run: Callable[[Site, Shape], object]) -> None:
@@ -150,14 +150,13 @@ def _each_thread(site: Site, names: list[str], run: Callable[[Site, Shape], obje
     site.on_device(lambda inner: inner.loop([names[at] for at in moving], ranges, body, []))
 
 
-def _launch(site: Site) -> Known:
+def _launch(site: Site) -> None:
     region = site.operation.regions[0]
     names = [argument.name for argument in region[0].arguments]
     _each_thread(site, names, lambda inner, values: inner.run_region(region, values))
-    return None
 
 
-def _launch_by_name(site: Site) -> Known:
+def _launch_by_name(site: Site) -> None:
     arguments, kernel = site.known(segments(site)[11]), callee_of(native(site)) or ""
 
     def run(inner: Site, _: Shape) -> None:
@@ -167,7 +166,6 @@ def _launch_by_name(site: Site) -> Known:
             inner.not_followed(str(obstacle))
 
     _each_thread(site, _IDS, run)
-    return None
 
 
 def _shared_memory(site: Site) -> Known:
@@ -184,15 +182,9 @@ def _alloc(site: Site) -> list[Known]:
     ]
 
 
-def _copy(site: Site) -> Known:
+def _copy(site: Site) -> None:
     target, source = (site.type(value).shape for value in site.operands[-2:])
     require_same_shape(source, target, site)
-    return None
-
-
-def _reduce(site: Site) -> Known:
-    site.run_blindly()
-    return None
 
 
 def _launches(rule: Callable[[Site], Known], attributes: str) -> Entry:
@@ -202,38 +194,29 @@ def _launches(rule: Callable[[Site], Known], attributes: str) -> Entry:
 
 _BOUNDED = "dimension upper_bound"
 
-RULES = pure(
-    {
-        "gpu.func": Entry(lambda _: None, brings=_stated_sizes),
-        "gpu.launch": _launches(_launch, "module function workgroup_attributions"),
-        "gpu.launch_func": _launches(_launch_by_name, "kernel"),
-        **{f"gpu.{name}": Entry(_id, _BOUNDED, brings=_parameters) for name in _EXTENT},
-        **{f"gpu.{name}": Entry(_dim, _BOUNDED, brings=_parameters) for name in _EXTENT.values()},
-        "gpu.global_id": Entry(_global_id, _BOUNDED, brings=_parameters),
-        "gpu.lane_id": _ranging(0, _MAX_SUBGROUP),
-        "gpu.subgroup_size": _ranging(1, _MAX_SUBGROUP),
-        **{
-            f"gpu.{n}": _ranging(0, _MAX_DIM)
-            for n in ("subgroup_id", "cluster_id", "cluster_block_id")
-        },
-        **{
-            f"gpu.{n}": _ranging(1, _MAX_DIM)
-            for n in ("num_subgroups", "cluster_dim", "cluster_dim_blocks")
-        },
-        "gpu.dynamic_shared_memory": Entry(_shared_memory),
-        "gpu.alloc": Entry(_alloc, "hostShared", ALLOCATES),
-        "gpu.memcpy": Entry(_copy, "", Effects(reads=-1, writes=-2, is_whole=True)),
-        "gpu.all_reduce": Entry(_reduce, "op uniform", OUTSIDE),
-        **needing_nothing("gpu.memset", "", Effects(writes=-2, is_whole=True)),
-        **needing_nothing("gpu.dealloc", "", Effects(frees=-1)),
-        **needing_nothing("gpu.return gpu.terminator gpu.yield"),
-        # These wait for other threads, or talk to them or to the host.
-        **needing_nothing(
-            """gpu.barrier gpu.host_register gpu.host_unregister gpu.printf gpu.rotate gpu.shuffle
-        gpu.subgroup_broadcast gpu.subgroup_reduce gpu.wait""",
-            """address_spaces broadcast_type cluster_size cluster_stride format mode op scope
+RULES = {
+    "gpu.func": pure(lambda _: None, brings=_stated_sizes),
+    "gpu.launch": _launches(_launch, "module function workgroup_attributions"),
+    "gpu.launch_func": _launches(_launch_by_name, "kernel"),
+    "gpu.block_id thread_id": pure(_id, _BOUNDED, _parameters),
+    "gpu.grid_dim block_dim": pure(_dim, _BOUNDED, _parameters),
+    "gpu.global_id": pure(_global_id, _BOUNDED, _parameters),
+    "gpu.lane_id": _ranging(0, _MAX_SUBGROUP),
+    "gpu.subgroup_size": _ranging(1, _MAX_SUBGROUP),
+    "gpu.subgroup_id cluster_id cluster_block_id": _ranging(0, _MAX_DIM),
+    "gpu.num_subgroups cluster_dim cluster_dim_blocks": _ranging(1, _MAX_DIM),
+    "gpu.dynamic_shared_memory": pure(_shared_memory),
+    "gpu.alloc": Entry(_alloc, "hostShared", ALLOCATES),
+    "gpu.memcpy": Entry(_copy, "", Effects(reads=-1, writes=-2, is_whole=True)),
+    "gpu.all_reduce": Entry(lambda site: site.run_blindly(), "op uniform", OUTSIDE),
+    "gpu.memset": needing_nothing("", Effects(writes=-2, is_whole=True)),
+    "gpu.dealloc": needing_nothing("", Effects(frees=-1)),
+    "gpu.return terminator yield": needing_nothing(),
+    # These wait for other threads, or talk to them or to the host.
+    """gpu.barrier host_register host_unregister printf rotate shuffle subgroup_broadcast
+    subgroup_reduce wait""": needing_nothing(
+        """address_spaces broadcast_type cluster_size cluster_stride format mode op scope
             uniform""",
-            OUTSIDE,
-        ),
-    }
-)
+        OUTSIDE,
+    ),
+}

@@ -7,11 +7,12 @@ import re
 
 from affine import Expr, as_expr, eq, minimum
 from inference._frontends.mlir import arithmetic
-from inference._frontends.mlir.decoding import Entry, fields_of, pure
+from inference._frontends.mlir.decoding import fields_of, pure
 from inference._frontends.mlir.graph_control import run_foreign_body
 from inference._frontends.mlir.shape_tensors import (
     common_shape,
     contracted,
+    each_result,
     listed,
     shapes_of,
     sizes_in,
@@ -40,10 +41,6 @@ _FOLDS = {
 _PAIRS = """lhs_batching_dimensions rhs_batching_dimensions
     lhs_contracting_dimensions rhs_contracting_dimensions"""
 _LAYOUT = re.compile(r"\[([^][]*)\]")
-
-
-def _each(site: Site, shape: Shape) -> list[Known]:
-    return [tensor(site, shape, at=at) for at in range(len(site.results))]
 
 
 def _dot(site: Site) -> Known:
@@ -146,7 +143,7 @@ def _reduce(site: Site) -> list[Known]:
     run_foreign_body(site)
     source, start = site.shaped(site.operands[0]), site.shaped(site.operands[count])
     if count > 1 or source.elements is None or not start.elements:
-        return _each(site, shape)
+        return each_result(site, shape)
     body = site.operation.regions[0][0]
     first, fold = body.ops[0], _FOLDS[name](site) if (name := body.ops[0].name) in _FOLDS else None
     is_plain = set(first.operands) == set(body.arguments) and [*body.passes] == [*first.results]
@@ -158,7 +155,7 @@ def _reduce(site: Site) -> list[Known]:
         or fold(site, initial, initial) != initial
         or source.type.element != start.type.element
     ):
-        return _each(site, shape)
+        return each_result(site, shape)
     folded = reduced(
         lambda row: functools.reduce(functools.partial(fold, site), row, initial), source, dims
     )
@@ -170,7 +167,9 @@ def _reduce_window(site: Site) -> list[Known]:
     shape = common_shape(site, shapes_of(site, site.operands[: len(site.results)]))
     run_foreign_body(site)
     kernel = listed(site, "window_dimensions")
-    return _each(site, _stated_windows(site, shape, kernel, "base_dilations window_dilations"))
+    return each_result(
+        site, _stated_windows(site, shape, kernel, "base_dilations window_dilations")
+    )
 
 
 def _select_and_scatter(site: Site) -> Known:
@@ -185,12 +184,12 @@ def _select_and_scatter(site: Site) -> Known:
 
 def _sort(site: Site) -> list[Known]:
     run_foreign_body(site)
-    return _each(site, common_shape(site, shapes_of(site)))
+    return each_result(site, common_shape(site, shapes_of(site)))
 
 
 def _top_k(site: Site) -> list[Known]:
     (shape,), k = shapes_of(site), site.attribute("k")
-    return _each(site, picked_shape(shape, len(shape) - 1, as_expr(k), site))
+    return each_result(site, picked_shape(shape, len(shape) - 1, as_expr(k), site))
 
 
 def _batch_norm(site: Site) -> list[Known]:
@@ -239,33 +238,24 @@ _CONVOLUTION = """dimension_numbers feature_group_count batch_group_count window
     lhs_dilation rhs_dilation window_reversal precision_config"""
 _WINDOW = "window_dimensions window_strides padding"
 
-RULES = pure(
-    {
-        "stablehlo.dot": Entry(_dot, "precision_config"),
-        "stablehlo.dot_general": Entry(
-            _dot_general, "dot_dimension_numbers precision_config algorithm"
-        ),
-        "stablehlo.einsum": Entry(_einsum, "einsum_config"),
-        "stablehlo.unary_einsum": Entry(_einsum, "einsum_config"),
-        "stablehlo.convolution": Entry(_convolution, _CONVOLUTION),
-        "stablehlo.dynamic_conv": Entry(_convolution, _CONVOLUTION),
-        "stablehlo.reduce": Entry(_reduce, "dimensions"),
-        "stablehlo.reduce_window": Entry(
-            _reduce_window, f"{_WINDOW} base_dilations window_dilations"
-        ),
-        "stablehlo.select_and_scatter": Entry(_select_and_scatter, _WINDOW),
-        "stablehlo.sort": Entry(_sort, "dimension is_stable"),
-        **{
-            f"stablehlo.batch_norm_{use}": Entry(_batch_norm, "epsilon feature_index")
-            for use in ("grad", "inference", "training")
-        },
-        "stablehlo.cholesky": Entry(_cholesky, "lower"),
-        "stablehlo.triangular_solve": Entry(
-            _triangular_solve, "left_side lower unit_diagonal transpose_a"
-        ),
-        "stablehlo.fft": Entry(_fft, "fft_type fft_length"),
-        "stablehlo.rng_bit_generator": Entry(_random_bits, "rng_algorithm"),
-        "chlo.ragged_dot": Entry(_ragged_dot, "ragged_dot_dimension_numbers precision_config"),
-        "chlo.top_k": Entry(_top_k, "k is_stable"),
-    }
-)
+RULES = {
+    "stablehlo.dot": pure(_dot, "precision_config"),
+    "stablehlo.dot_general": pure(_dot_general, "dot_dimension_numbers precision_config algorithm"),
+    "stablehlo.einsum unary_einsum": pure(_einsum, "einsum_config"),
+    "stablehlo.convolution dynamic_conv": pure(_convolution, _CONVOLUTION),
+    "stablehlo.reduce": pure(_reduce, "dimensions"),
+    "stablehlo.reduce_window": pure(_reduce_window, f"{_WINDOW} base_dilations window_dilations"),
+    "stablehlo.select_and_scatter": pure(_select_and_scatter, _WINDOW),
+    "stablehlo.sort": pure(_sort, "dimension is_stable"),
+    "stablehlo.batch_norm_grad batch_norm_inference batch_norm_training": pure(
+        _batch_norm, "epsilon feature_index"
+    ),
+    "stablehlo.cholesky": pure(_cholesky, "lower"),
+    "stablehlo.triangular_solve": pure(
+        _triangular_solve, "left_side lower unit_diagonal transpose_a"
+    ),
+    "stablehlo.fft": pure(_fft, "fft_type fft_length"),
+    "stablehlo.rng_bit_generator": pure(_random_bits, "rng_algorithm"),
+    "chlo.ragged_dot": pure(_ragged_dot, "ragged_dot_dimension_numbers precision_config"),
+    "chlo.top_k": pure(_top_k, "k is_stable"),
+}

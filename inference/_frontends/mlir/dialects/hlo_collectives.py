@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from affine import Expr
 from inference._frontends.mlir.decoding import (
@@ -16,7 +15,7 @@ from inference._frontends.mlir.shape_tensors import (
     shapes_of,
     tensor,
 )
-from inference._interpreter.site import Site
+from inference._interpreter.site import Rule, Site
 from inference._ir.effects import OUTSIDE
 from inference._rules.axes import require_filled
 from inference._rules.shapes import with_size
@@ -66,31 +65,23 @@ def _all_to_all(site: Site) -> list[Known]:
     return results
 
 
-_EXCHANGES = (
-    "all_reduce collective_broadcast collective_permute collective_reduce cross-replica-sum"
-)
-_SIGNALS = "after_all create_token infeed outfeed partition_id recv replica_id send"
-_GROUPS = "replica_groups channel_handle use_global_device_ids source_target_pairs"
+def _exchange(rule: Rule, attributes: str) -> Entry:
+    """Each of these talks to other devices or to the host."""
+    groups = "replica_groups channel_handle use_global_device_ids source_target_pairs"
+    return Entry(rule, f"{attributes} {groups}", OUTSIDE)
 
-_TABLE = {
-    **{
-        f"stablehlo.{name}": Entry(_exchanged, f"{_GROUPS} has_dynamic_root")
-        for name in _EXCHANGES.split()
-    },
-    "stablehlo.all_gather": Entry(
-        lambda site: _resized(site, "all_gather_dim", True), f"all_gather_dim {_GROUPS}"
-    ),
-    "stablehlo.reduce_scatter": Entry(
-        lambda site: _resized(site, "scatter_dimension", False), f"scatter_dimension {_GROUPS}"
-    ),
-    "stablehlo.all_to_all": Entry(
-        _all_to_all, f"split_dimension concat_dimension split_count {_GROUPS}"
-    ),
-    **needing_nothing(
-        " ".join(f"stablehlo.{name}" for name in _SIGNALS.split()),
-        "infeed_config outfeed_config layout channel_handle is_host_transfer source_target_pairs",
-    ),
+
+def _resizing(attribute: str, grows: bool) -> Entry:
+    return _exchange(lambda site: _resized(site, attribute, grows), attribute)
+
+
+_SIGNALS = "infeed_config outfeed_config layout channel_handle is_host_transfer source_target_pairs"
+RULES = {
+    """stablehlo.all_reduce collective_broadcast collective_permute collective_reduce
+    cross-replica-sum""": _exchange(_exchanged, "has_dynamic_root"),
+    "stablehlo.all_gather": _resizing("all_gather_dim", grows=True),
+    "stablehlo.reduce_scatter": _resizing("scatter_dimension", grows=False),
+    "stablehlo.all_to_all": _exchange(_all_to_all, "split_dimension concat_dimension split_count"),
+    """stablehlo.after_all create_token infeed outfeed partition_id recv replica_id
+    send""": needing_nothing(_SIGNALS, OUTSIDE),
 }
-
-# Each talks to other devices or to the host.
-RULES = {name: replace(entry, effects=OUTSIDE) for name, entry in _TABLE.items()}

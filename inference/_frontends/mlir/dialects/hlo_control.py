@@ -64,9 +64,8 @@ def _composite(site: Site) -> list[Known]:
     return site.call(callee_of(native(site)) or "", site.known(site.operands))
 
 
-def _bundle(site: Site) -> Known:
+def _bundle(site: Site) -> None:
     site.note((site.results[0], "parts"), site.known(site.operands))
-    return None
 
 
 def _part(site: Site) -> Known:
@@ -74,12 +73,11 @@ def _part(site: Site) -> Known:
     return None if parts is None else parts[int(site.attribute("index"))]
 
 
-def _start(site: Site) -> Known:
+def _start(site: Site) -> None:
     site.note(
         (site.results[0], "parts"),
         site.run(site.operation.regions[0][0], site.known(site.operands)),
     )
-    return None
 
 
 def _done(site: Site) -> list[Known] | Known:
@@ -87,23 +85,21 @@ def _done(site: Site) -> list[Known] | Known:
     return parts if parts is not None and len(parts) == len(site.results) else None
 
 
-RULES = pure(
-    {
-        "stablehlo.if": Entry(_if),
-        "stablehlo.case": Entry(_case),
-        "stablehlo.while": Entry(run_while),
-        "chlo.scan": Entry(
-            unverified(_scan),
-            "dimension scan_dim_size is_reverse is_associative resultSegmentSizes",
-        ),
-        "stablehlo.composite": Entry(
-            _composite, "name composite_attributes decomposition version", CALLS
-        ),
-        "stablehlo.optimization_barrier": Entry(lambda site: site.known(site.operands)),
-        "stablehlo.tuple": Entry(_bundle),
-        "stablehlo.get_tuple_element": Entry(_part, "index"),
-        "stablehlo.async_start": Entry(_start, "", OUTSIDE),
-        "stablehlo.async_done": Entry(_done, "", OUTSIDE),
-        **needing_nothing("stablehlo.return"),
-    }
-)
+RULES = {
+    "stablehlo.if": pure(_if),
+    "stablehlo.case": pure(_case),
+    "stablehlo.while": pure(run_while),
+    "chlo.scan": pure(
+        unverified(_scan),
+        "dimension scan_dim_size is_reverse is_associative resultSegmentSizes",
+    ),
+    "stablehlo.composite": Entry(
+        _composite, "name composite_attributes decomposition version", CALLS
+    ),
+    "stablehlo.optimization_barrier": pure(lambda site: site.known(site.operands)),
+    "stablehlo.tuple": pure(_bundle),
+    "stablehlo.get_tuple_element": pure(_part, "index"),
+    "stablehlo.async_start": Entry(_start, "", OUTSIDE),
+    "stablehlo.async_done": Entry(_done, "", OUTSIDE),
+    "stablehlo.return": needing_nothing(),
+}

@@ -9,6 +9,7 @@ from affine import Condition, Expr
 from inference._frontends.mlir.decoding import Entry, unverified
 from inference._frontends.mlir.shape_tensors import (
     common_shape,
+    each_result,
     known_sizes,
     shapes_of,
     sizes_in,
@@ -27,7 +28,7 @@ _BOILERPLATE = re.compile(
 _ALIAS = re.compile(r"= \[(\d*)\], operand_index = (\d+), operand_tuple_indices = \[\]")
 
 
-def _assertion(site: Site) -> Known:
+def _assertion(site: Site) -> None:
     """The message refers to the operands after the flag, as `{0}`."""
     (flag,) = site.shaped(site.operands[0]).elements or [None]
     if not isinstance(flag, Condition):
@@ -41,7 +42,6 @@ def _assertion(site: Site) -> Known:
 
     message = _BOILERPLATE.sub("", site.attribute("error_message") or "it asserts so")
     site.enforce(flag, re.sub(r"\{(\d+)\}", shown, message).rstrip(". "))
-    return None
 
 
 def _same(site: Site) -> Known:
@@ -63,8 +63,7 @@ def _reduce_window(site: Site) -> list[Known]:
     )
     padding = sizes_in(site, site.operands[-1], 2 * len(shape))
     windows = map(Window, kernel, strides, dilations, padding[::2], padding[1::2])
-    result = spread_window_counts(shape, spreads, windows, site)
-    return [tensor(site, result, at=at) for at in range(count)]
+    return each_result(site, spread_window_counts(shape, spreads, windows, site))
 
 
 def _random_bits(site: Site) -> list[Known]:

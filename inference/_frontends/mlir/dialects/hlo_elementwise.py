@@ -7,7 +7,7 @@ import re
 from affine import Expr, as_expr
 from inference._frontends.mlir import arithmetic
 from inference._frontends.mlir.arithmetic import Decoder, computed
-from inference._frontends.mlir.decoding import Entry, pure
+from inference._frontends.mlir.decoding import pure
 from inference._frontends.mlir.graph_control import run_foreign_body
 from inference._frontends.mlir.shape_tensors import (
     common_shape,
@@ -125,28 +125,20 @@ _SPECIAL_FUNCTIONS = """_asin_acos_kernel acos acosh asin asinh atan atanh besse
     square tan zeta"""
 _COMPARISON = "comparison_direction compare_type"
 
-RULES = pure(
-    {
-        **{
-            f"stablehlo.{name}": Entry(_alike(f), _COMPARISON)
-            for name, f in (_BINARY | _UNARY).items()
-        },
-        **{
-            f"stablehlo.{name}": Entry(_alike(), "result_accuracy") for name in _ONLY_SHAPES.split()
-        },
-        "stablehlo.constant": Entry(_constant, "value"),
-        "stablehlo.select": Entry(_alike(arithmetic.select, scalar=(0,))),
-        "stablehlo.clamp": Entry(_alike(arithmetic.clamp, scalar=(0, 2))),
-        "stablehlo.reduce_precision": Entry(_alike(), "exponent_bits mantissa_bits"),
-        "stablehlo.bitcast_convert": Entry(_bitcast),
-        "stablehlo.map": Entry(_map, "dimensions"),
-        **{f"chlo.{name}": Entry(_alike()) for name in _SPECIAL_FUNCTIONS.split()},
-        **{
-            f"chlo.broadcast_{name}": Entry(_broadcasting(f), f"broadcast_dimensions {_COMPARISON}")
-            for name, f in (_BINARY | dict.fromkeys(("next_after", "polygamma", "zeta"))).items()
-        },
-        "chlo.broadcast_select": Entry(_broadcasting(arithmetic.select)),
-        "chlo.constant": Entry(_constant, "value"),
-        "chlo.constant_like": Entry(_constant_like, "value"),
-    }
-)
+RULES = {
+    **{f"stablehlo.{name}": pure(_alike(f), _COMPARISON) for name, f in (_BINARY | _UNARY).items()},
+    f"stablehlo.{_ONLY_SHAPES}": pure(_alike(), "result_accuracy"),
+    "stablehlo.constant chlo.constant": pure(_constant, "value"),
+    "stablehlo.select": pure(_alike(arithmetic.select, scalar=(0,))),
+    "stablehlo.clamp": pure(_alike(arithmetic.clamp, scalar=(0, 2))),
+    "stablehlo.reduce_precision": pure(_alike(), "exponent_bits mantissa_bits"),
+    "stablehlo.bitcast_convert": pure(_bitcast),
+    "stablehlo.map": pure(_map, "dimensions"),
+    f"chlo.{_SPECIAL_FUNCTIONS}": pure(_alike()),
+    **{
+        f"chlo.broadcast_{name}": pure(_broadcasting(f), f"broadcast_dimensions {_COMPARISON}")
+        for name, f in (_BINARY | dict.fromkeys(("next_after", "polygamma", "zeta"))).items()
+    },
+    "chlo.broadcast_select": pure(_broadcasting(arithmetic.select)),
+    "chlo.constant_like": pure(_constant_like, "value"),
+}

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from affine import Expr, as_expr, maximum, minimum
+from affine import as_expr, maximum, minimum
 from inference._frontends.mlir.arithmetic import in_type
 from inference._frontends.mlir.decoding import Entry, fields_of, pure
 from inference._frontends.mlir.graph_control import run_foreign_body
 from inference._frontends.mlir.shape_tensors import (
     common_shape,
+    each_result,
     element_type,
+    joined,
     known_sizes,
     listed,
     operand,
+    permuted,
     reshaped_to,
     shapes_of,
     sizes_in,
     stated_bounds,
+    static_sizes,
     tensor,
 )
 from inference._interpreter.site import Site
@@ -30,7 +32,7 @@ from inference._rules.contractions import same_size
 from inference._rules.gathers import require_coordinates, taken_shape, windowed_shape
 from inference._rules.needs import check_count
 from inference._rules.reshape import reshaped_shape
-from inference._rules.shapes import concatenated_shape, padded_shape, require_sizes, with_size
+from inference._rules.shapes import padded_shape, require_sizes, with_size
 from inference._rules.slices import strict_slice
 from inference._types.formulas import ONE
 from inference._types.types import Shape
@@ -115,23 +117,12 @@ def _broadcast(site: Site) -> Known:
 
 def _reshape(site: Site) -> Known:
     source = operand(site, site.operands[0])
-    wanted: Sequence[Expr | None] = [
-        None if e.constant is None else e for e in site.declared().shape
-    ]
-    if len(site.operands) > 1:
-        wanted = known_sizes(site, site.operands[1])
+    wanted = known_sizes(site, site.operands[1]) if len(site.operands) > 1 else static_sizes(site)
     if any(size is None for size in wanted):
         shape = reshaped_to(site, source.type.shape, wanted, is_data=True)
     else:
         shape = reshaped_shape(source.type.shape, wanted, site)
     return tensor(site, shape, tensors.reshaped(site, source, shape))
-
-
-def _transpose(site: Site) -> Known:
-    source, order = site.shaped(site.operands[0]), site.attribute("permutation")
-    return tensor(
-        site, [source.type.shape[dim] for dim in order], tensors.transposed(site, source, order)
-    )
 
 
 def _reverse(site: Site) -> Known:
@@ -143,9 +134,8 @@ def _reverse(site: Site) -> Known:
 
 
 def _concatenate(site: Site) -> Known:
-    sources, dim = [operand(site, value) for value in site.operands], site.attribute("dimension")
-    shape = concatenated_shape([each.type.shape for each in sources], dim, site)
-    return tensor(site, shape, tensors.concatenated(site, sources, dim, shape))
+    sources = [operand(site, value) for value in site.operands]
+    return joined(site, sources, site.attribute("dimension"))
 
 
 def _slice(site: Site) -> Known:
@@ -158,15 +148,10 @@ def _slice(site: Site) -> Known:
 
 def _require_within(site: Site, parts: Shape, whole: Shape, what: str) -> None:
     check_count(site.op, f"dims of {what}", len(parts), len(whole), "dims that it lies in")
+    why = "the size {} of {} must be from 0 to {}"
     for part, size in zip(parts, whole, strict=True):
         if part != size:
-            site.require(
-                (part >= 0) & (part <= size),
-                "the size {} of {} must be from 0 to {}",
-                part,
-                what,
-                size,
-            )
+            site.require((part >= 0) & (part <= size), why, part, what, size)
 
 
 def _dynamic_slice(site: Site) -> Known:
@@ -212,17 +197,10 @@ def _batch_of(
 def _gather(site: Site) -> Known:
     """Its indices are clamped."""
     source, indices = shapes_of(site, site.operands[:2])
-    numbers, (sizes,) = (
-        fields_of(site, "dimension_numbers", _GATHER),
-        _lists(site, "slice_sizes", 2),
-    )
-    batch = _batch_of(
-        site,
-        source,
-        indices,
-        numbers,
-        "start_index_map operand_batching_dims start_indices_batching_dims",
-    )
+    numbers = fields_of(site, "dimension_numbers", _GATHER)
+    (sizes,) = _lists(site, "slice_sizes", 2)
+    names = "start_index_map operand_batching_dims start_indices_batching_dims"
+    batch = _batch_of(site, source, indices, numbers, names)
     _require_within(site, sizes, source, "the slice")
     dropped = [*numbers.get("collapsed_slice_dims", ()), *numbers.get("operand_batching_dims", ())]
     for dim in dropped:
@@ -246,7 +224,7 @@ def _scatter(site: Site) -> list[Known]:
     window = tuple(updates[dim] for dim in window_dims)
     _require_within(site, window, reduced_shape(target, dropped), "the update")
     run_foreign_body(site)
-    return [tensor(site, target, at=at) for at in range(count)]
+    return each_result(site, target)
 
 
 def _index_select(site: Site) -> Known:
@@ -266,35 +244,31 @@ _GATHER = """offset_dims collapsed_slice_dims operand_batching_dims start_indice
 _SCATTER = """update_window_dims inserted_window_dims input_batching_dims
     scatter_indices_batching_dims scatter_dims_to_operand_dims index_vector_dim"""
 
-RULES = pure(
-    {
-        f"stablehlo.{name}": entry
-        for names, entry in {
-            "get_dimension_size": Entry(_dimension_size, "dimension"),
-            "set_dimension_size": Entry(_set_dimension_size, "dimension"),
-            "iota dynamic_iota": Entry(_iota, "iota_dimension"),
-            "broadcast_in_dim dynamic_broadcast_in_dim": Entry(
-                _broadcast_in_dim,
-                "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
-            ),
-            "broadcast": Entry(_broadcast, "broadcast_sizes"),
-            "reshape dynamic_reshape": Entry(_reshape),
-            "transpose": Entry(_transpose, "permutation"),
-            "reverse": Entry(_reverse, "dimensions"),
-            "concatenate": Entry(_concatenate, "dimension"),
-            "slice real_dynamic_slice": Entry(_slice, "start_indices limit_indices strides"),
-            "dynamic_slice": Entry(_dynamic_slice, "slice_sizes"),
-            "dynamic_update_slice": Entry(_dynamic_update_slice),
-            "pad dynamic_pad": Entry(_pad, "edge_padding_low edge_padding_high interior_padding"),
-            "gather dynamic_gather": Entry(
-                _gather, "dimension_numbers slice_sizes indices_are_sorted"
-            ),
-            "scatter": Entry(
-                _scatter, "scatter_dimension_numbers indices_are_sorted unique_indices"
-            ),
-            "torch_index_select": Entry(_index_select, "dim batch_dims"),
-            "rng": Entry(_random, "rng_distribution", OUTSIDE),
-        }.items()
-        for name in names.split()
-    }
-)
+RULES = {
+    "stablehlo.get_dimension_size": pure(_dimension_size, "dimension"),
+    "stablehlo.set_dimension_size": pure(_set_dimension_size, "dimension"),
+    "stablehlo.iota dynamic_iota": pure(_iota, "iota_dimension"),
+    "stablehlo.broadcast_in_dim dynamic_broadcast_in_dim": pure(
+        _broadcast_in_dim,
+        "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions",
+    ),
+    "stablehlo.broadcast": pure(_broadcast, "broadcast_sizes"),
+    "stablehlo.reshape dynamic_reshape": pure(_reshape),
+    "stablehlo.transpose": pure(
+        lambda site: permuted(site, site.attribute("permutation")), "permutation"
+    ),
+    "stablehlo.reverse": pure(_reverse, "dimensions"),
+    "stablehlo.concatenate": pure(_concatenate, "dimension"),
+    "stablehlo.slice real_dynamic_slice": pure(_slice, "start_indices limit_indices strides"),
+    "stablehlo.dynamic_slice": pure(_dynamic_slice, "slice_sizes"),
+    "stablehlo.dynamic_update_slice": pure(_dynamic_update_slice),
+    "stablehlo.pad dynamic_pad": pure(_pad, "edge_padding_low edge_padding_high interior_padding"),
+    "stablehlo.gather dynamic_gather": pure(
+        _gather, "dimension_numbers slice_sizes indices_are_sorted"
+    ),
+    "stablehlo.scatter": pure(
+        _scatter, "scatter_dimension_numbers indices_are_sorted unique_indices"
+    ),
+    "stablehlo.torch_index_select": pure(_index_select, "dim batch_dims"),
+    "stablehlo.rng": Entry(_random, "rng_distribution", OUTSIDE),
+}

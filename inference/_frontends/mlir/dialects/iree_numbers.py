@@ -28,6 +28,7 @@ from inference._values import integers
 from inference._values.evaluator import NoFormulaError
 from inference._values.known import Known, Shaped
 
+_MOST = (1 << 31) - 1  # workgroups along one axis
 _PROMISE = re.compile(r"(\w+) = (-?\d+)")
 
 
@@ -129,30 +130,20 @@ def _extreme(site: Site) -> Known:
 # No pass may remove these, though they touch no memory.
 _KEPT = Effects(gives=Gives.PASSED, may_stop=True)
 
-RULES = pure(
-    {
-        "hal.tensor.barrier": Entry(_barrier, "", _KEPT),
-        "hal.buffer_view.dim": Entry(_view_dim, "index"),
-        "hal.interface.constant.load": Entry(
-            _push_constant, "layout ordinal alignment values", brings=_constant_parameter
-        ),
-        **{
-            f"hal.interface.workgroup.{name}": Entry(
-                _workgroup, "dimension upper_bound", brings=_workgroup_parameters
-            )
-            for name in ("id", "count", "size")
-        },
-        **{
-            f"flow.dispatch.workgroup.{name}": Entry(
-                partial(ranging, least=least, most=(1 << 31) - 1), "dimension"
-            )
-            for name, least in (("id", 0), ("count", 1), ("size", 1))
-        },
-        "util.assume.int": Entry(_assume, "assumptions", _KEPT),
-        "util.optimization_barrier": Entry(_barrier, "", _KEPT),
-        "util.align": Entry(_align),
-        "util.range.min": Entry(_extreme),
-        "util.range.max": Entry(_extreme),
-        **needing_nothing("util.global.load util.global.store", "global is_immutable", OUTSIDE),
-    }
-)
+RULES = {
+    "hal.tensor.barrier": Entry(_barrier, "", _KEPT),
+    "hal.buffer_view.dim": pure(_view_dim, "index"),
+    "hal.interface.constant.load": pure(
+        _push_constant, "layout ordinal alignment values", brings=_constant_parameter
+    ),
+    "hal.interface.workgroup.id count size": pure(
+        _workgroup, "dimension upper_bound", _workgroup_parameters
+    ),
+    "flow.dispatch.workgroup.id": pure(partial(ranging, least=0, most=_MOST), "dimension"),
+    "flow.dispatch.workgroup.count size": pure(partial(ranging, least=1, most=_MOST), "dimension"),
+    "util.assume.int": Entry(_assume, "assumptions", _KEPT),
+    "util.optimization_barrier": Entry(_barrier, "", _KEPT),
+    "util.align": pure(_align),
+    "util.range.min max": pure(_extreme),
+    "util.global.load store": needing_nothing("global is_immutable", OUTSIDE),
+}

@@ -149,9 +149,8 @@ def _collective(site: Site) -> Known:
     return Shaped(target.type) if isinstance(target, Shaped) else None
 
 
-def _export(site: Site) -> Known:
+def _export(site: Site) -> None:
     _same(site)
-    return None
 
 
 def _block(site: Site, container: Value, starts: Sequence[Value], sizes: Shape) -> None:
@@ -211,10 +210,9 @@ def _dispatched_load(site: Site) -> Known:
     return Shaped(TensorType(shape, site.declared().element))
 
 
-def _dispatched_store(site: Site) -> Known:
+def _dispatched_store(site: Site) -> None:
     (value,), *groups = segments(site)
     require_same_shape(_dispatched_slice(site, groups, value), site.type(value).shape, site)
-    return None
 
 
 def _dispatch(site: Site) -> list[Known]:
@@ -259,53 +257,41 @@ _EXTERNAL = """export_name layout targets target_ordinals target_objects workgro
     subgroup_size workgroup_local_memory tied_operands"""
 _CALL = "arg_attrs res_attrs callee entry_points tied_operands"
 
-RULES = pure(
-    {
-        "flow.tensor.constant": Entry(_constant, "value"),
-        "flow.tensor.empty": Entry(_new(0)),
-        "flow.tensor.alloca": Entry(_new(0)),
-        "flow.tensor.splat": Entry(_new(1)),
-        "flow.tensor.reshape": Entry(_reshape),
-        "flow.tensor.bitcast": Entry(_bitcast),
-        "flow.tensor.encode": Entry(_recast),
-        "iree_tensor_ext.bitcast": Entry(_bitcast),
-        "flow.tensor.clone": Entry(_same),
-        "flow.tensor.barrier": Entry(_same, "target"),
-        "flow.tensor.transfer": Entry(_same, "target"),
-        "iree_tensor_ext.compute_barrier.start": Entry(_same),
-        "iree_tensor_ext.compute_barrier.end": Entry(_same),
-        "hal.tensor.alias": Entry(_same, "affinity", OUTSIDE),
-        "hal.tensor.transients": Entry(_same, "affinity", OUTSIDE),
-        "flow.tensor.tie_shape": Entry(_tie_shape),
-        "flow.dispatch.tie_shape": Entry(_tie_shape),
-        "flow.tensor.slice": Entry(_slice, "", Effects(reads=0)),
-        "flow.tensor.update": Entry(_update, "", Effects(writes=0)),
-        "flow.tensor.load": Entry(_load, "", Effects(reads=0)),
-        "flow.tensor.store": Entry(_store, "", Effects(writes=1)),
-        "flow.dispatch": Entry(_dispatch, _CALL, Effects(reach=Reach.UNKNOWN)),
-        "hal.dispatch.extern": Entry(_call_outside, _EXTERNAL, OUTSIDE),
-        "flow.parameter.load": Entry(_new_from_group(-1), "", OUTSIDE),
-        "flow.parameter.write": Entry(_same, "", OUTSIDE),
-        **{
-            f"flow.collective.{name}": Entry(
-                _collective, "element_type reduction_op tied_operands", OUTSIDE
-            )
-            for name in ("all_gather", "all_reduce", "all_to_all", "reduce_scatter", "send_recv")
-        },
-        "flow.call": Entry(_call_outside, _CALL, OUTSIDE),
-        "flow.dispatch.region": Entry(_region),
-        "flow.dispatch.workgroups": Entry(
-            _workgroups, "tied_operands", OUTSIDE, lambda _: [_DISPATCHED]
-        ),
-        "iree_tensor_ext.dispatch.tensor.load": Entry(_dispatched_load, SLICE, Effects(reads=0)),
-        "iree_tensor_ext.dispatch.tensor.store": Entry(_dispatched_store, SLICE, Effects(writes=1)),
-        "iree_tensor_ext.dispatch.workload.ordinal": Entry(
-            lambda s: s.known(s.operands), "ordinal"
-        ),
-        "hal.tensor.import": Entry(_import, "target_encoding consume name affinity", OUTSIDE),
-        "hal.tensor.export": Entry(_export, "source_encoding name affinity", OUTSIDE),
-        "hal.interface.binding.subspan": Entry(_new_from_group(1), _BINDING),
-        **needing_nothing("flow.return hal.element_type hal.encoding_type", "type encoding"),
-        **needing_nothing("flow.tensor.trace", "key", OUTSIDE),
-    }
-)
+RULES = {
+    "flow.tensor.constant": pure(_constant, "value"),
+    "flow.tensor.empty alloca": pure(_new(0)),
+    "flow.tensor.splat": pure(_new(1)),
+    "flow.tensor.reshape": pure(_reshape),
+    "flow.tensor.bitcast": pure(_bitcast),
+    "flow.tensor.encode": pure(_recast),
+    "iree_tensor_ext.bitcast": pure(_bitcast),
+    "flow.tensor.clone": pure(_same),
+    "flow.tensor.barrier transfer": pure(_same, "target"),
+    "iree_tensor_ext.compute_barrier.start end": pure(_same),
+    "hal.tensor.alias transients": Entry(_same, "affinity", OUTSIDE),
+    "flow.tensor.tie_shape flow.dispatch.tie_shape": pure(_tie_shape),
+    "flow.tensor.slice": Entry(_slice, "", Effects(reads=0)),
+    "flow.tensor.update": Entry(_update, "", Effects(writes=0)),
+    "flow.tensor.load": Entry(_load, "", Effects(reads=0)),
+    "flow.tensor.store": Entry(_store, "", Effects(writes=1)),
+    "flow.dispatch": Entry(_dispatch, _CALL, Effects(reach=Reach.UNKNOWN)),
+    "hal.dispatch.extern": Entry(_call_outside, _EXTERNAL, OUTSIDE),
+    "flow.parameter.load": Entry(_new_from_group(-1), "", OUTSIDE),
+    "flow.parameter.write": Entry(_same, "", OUTSIDE),
+    "flow.collective.all_gather all_reduce all_to_all reduce_scatter send_recv": Entry(
+        _collective, "element_type reduction_op tied_operands", OUTSIDE
+    ),
+    "flow.call": Entry(_call_outside, _CALL, OUTSIDE),
+    "flow.dispatch.region": pure(_region),
+    "flow.dispatch.workgroups": Entry(
+        _workgroups, "tied_operands", OUTSIDE, lambda _: [_DISPATCHED]
+    ),
+    "iree_tensor_ext.dispatch.tensor.load": Entry(_dispatched_load, SLICE, Effects(reads=0)),
+    "iree_tensor_ext.dispatch.tensor.store": Entry(_dispatched_store, SLICE, Effects(writes=1)),
+    "iree_tensor_ext.dispatch.workload.ordinal": pure(lambda s: s.known(s.operands), "ordinal"),
+    "hal.tensor.import": Entry(_import, "target_encoding consume name affinity", OUTSIDE),
+    "hal.tensor.export": Entry(_export, "source_encoding name affinity", OUTSIDE),
+    "hal.interface.binding.subspan": pure(_new_from_group(1), _BINDING),
+    "flow.return hal.element_type encoding_type": needing_nothing("type encoding"),
+    "flow.tensor.trace": needing_nothing("key", OUTSIDE),
+}

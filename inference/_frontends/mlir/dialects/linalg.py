@@ -29,8 +29,8 @@ from inference._rules.shapes import require_same_shape
 from inference._types.types import Shape, product
 from inference._values import tensors
 from inference._values.contents import table
-from inference._values.evaluator import Element, NoFormulaError, Real
-from inference._values.known import Known, Shaped
+from inference._values.evaluator import Element, NoFormulaError
+from inference._values.known import Known, Shaped, only_element
 
 
 def structured_maps(op: MlirOp, shapes: Sequence[Sized]) -> tuple[AffineMap, ...]:
@@ -80,7 +80,7 @@ def _structured(site: Site) -> list[Known]:
     if site.op == "linalg.fill" and outputs:
         return [_filled(site, outputs[0])]
     if outputs and all(size == 1 for size in sizes) and site.operation.regions:
-        is_known = any(_element(each) is not None for each in site.known(site.operands))
+        is_known = any(only_element(each) is not None for each in site.known(site.operands))
         if is_known or any(value.type.holds_integers for value in outputs):
             return _once(site, sizes, outputs)
 
@@ -94,27 +94,23 @@ def _structured(site: Site) -> list[Known]:
     return [Shaped(site.type(value)) for value in outputs]
 
 
-def _element(known: Known) -> Element:
-    """A scalar itself, or all that a tensor of one element holds."""
-    if isinstance(known, Shaped):
-        return known.elements[0] if known.elements and len(known.elements) == 1 else None
-    return known if isinstance(known, Expr | Condition | Real) else None
-
-
 def _filled(site: Site, output: Value) -> Known:
-    result, value = site.type(output), _element(site.known(site.operands)[0])
+    result, value = site.type(output), only_element(site.known(site.operands)[0])
     is_kept = value is not None and result.element == site.operands[0].type.text
     return Shaped(result, tensors.filled(site, result.shape, value) if is_kept else None)
 
 
 def _once(site: Site, sizes: Shape, outputs: Sequence[Value]) -> list[Known]:
     """The body runs once. Exporters compute sizes so, in tensors of one element."""
-    body, arguments = site.operation.regions[0][0], list(map(_element, site.known(site.operands)))
+    body, arguments = (
+        site.operation.regions[0][0],
+        list(map(only_element, site.known(site.operands))),
+    )
     yielded: list[Element] = []
 
     def run(inner: Site, index: Shape) -> None:
         at_zero = dict.fromkeys(index, 0)
-        for each in map(_element, inner.run(body, arguments)):
+        for each in map(only_element, inner.run(body, arguments)):
             yielded.append(
                 each.substitute(at_zero)
                 if isinstance(each, Expr | Condition)
@@ -168,12 +164,10 @@ _PACKING = "inner_dims_pos outer_dims_perm static_inner_tiles"
 _STRUCTURED = """indexing_maps strides dilations dimensions permutation
     iterator_types cast kind fun doc library_call"""
 
-RULES = pure(
-    {
-        "linalg.index": Entry(lambda site: site.box_index(site.attribute("dim")), "dim"),
-        "linalg.pack": Entry(_pack, _PACKING, _MOVES),
-        "linalg.unpack": Entry(_unpack, _PACKING, _MOVES),
-        "linalg.softmax": Entry(copy_into, "dimension", _MOVES),
-        "linalg.*": Entry(_structured, _STRUCTURED, Effects(reads=_inputs, writes=_outputs)),
-    }
-)
+RULES = {
+    "linalg.index": pure(lambda site: site.box_index(site.attribute("dim")), "dim"),
+    "linalg.pack": Entry(_pack, _PACKING, _MOVES),
+    "linalg.unpack": Entry(_unpack, _PACKING, _MOVES),
+    "linalg.softmax": Entry(copy_into, "dimension", _MOVES),
+    "linalg.*": Entry(_structured, _STRUCTURED, Effects(reads=_inputs, writes=_outputs)),
+}

@@ -11,7 +11,6 @@ from inference._frontends.mlir.decoding import (
     Entry,
     applied,
     mixed,
-    pure,
     segments,
 )
 from inference._frontends.mlir.reading.bindings import MlirValue
@@ -151,19 +150,15 @@ def _repeating(repeats: Callable[[Op], Repetition]) -> Effects:
 _FOR, _FORALL = _repeating(_carrying), _repeating(_sharing)
 _PARALLEL = _repeating(lambda _: Repetition())
 
-RULES = pure(
-    {
-        "scf.for": Entry(_scf_for, "unsignedCmp", _FOR),
-        "scf.forall": Entry(
-            _forall, "staticLowerBound staticUpperBound staticStep mapping", _FORALL
-        ),
-        "scf.parallel": Entry(_scf_parallel, "unsignedCmp", _PARALLEL),
-        "scf.while": Entry(_while, "", _repeating(lambda _: Repetition(is_sequential=True))),
-        "affine.for": Entry(_affine_for, "lowerBoundMap upperBoundMap step", _FOR),
-        "affine.parallel": Entry(
-            _affine_parallel,
-            "lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
-            _PARALLEL,
-        ),
-    }
-)
+RULES = {
+    "scf.for": Entry(_scf_for, "unsignedCmp", _FOR),
+    "scf.forall": Entry(_forall, "staticLowerBound staticUpperBound staticStep mapping", _FORALL),
+    "scf.parallel": Entry(_scf_parallel, "unsignedCmp", _PARALLEL),
+    "scf.while": Entry(_while, "", _repeating(lambda _: Repetition(is_sequential=True))),
+    "affine.for": Entry(_affine_for, "lowerBoundMap upperBoundMap step", _FOR),
+    "affine.parallel": Entry(
+        _affine_parallel,
+        "lowerBoundsMap lowerBoundsGroups upperBoundsMap upperBoundsGroups steps reductions",
+        _PARALLEL,
+    ),
+}

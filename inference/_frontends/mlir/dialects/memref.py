@@ -1,4 +1,4 @@
-"""The rest of `memref`: allocation, accesses, and views with their strides and offsets."""
+"""The rest of `memref`: allocation, atomics, and views with their strides and offsets."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import cast
 
 from affine import as_expr
 from inference._frontends.mlir.decoding import (
-    ACCESS_HINTS,
     SLICE,
     Entry,
     copy_into,
@@ -26,7 +25,6 @@ from inference._ir.effects import (
     MEASURES,
     Effects,
     Gives,
-    loads,
     stores,
 )
 from inference._ir.operations import MAX_TRACKED_ELEMENTS, Op, blocks_of
@@ -89,21 +87,10 @@ def _get_global(site: Site) -> Known:
     return Shaped(declared, table(map(as_expr, numbers)) if isinstance(numbers, tuple) else None)
 
 
-def _load(site: Site) -> Known:
-    return site.load(site.operands[0], site.numbers(site.operands[1:]))
-
-
-def _store(site: Site) -> Known:
-    value, target, *indices = site.operands
-    site.store(value, target, site.numbers(indices))
-    return None
-
-
-def _atomic(site: Site) -> Known:
+def _atomic(site: Site) -> None:
     target, *indices = site.operands[site.op == "memref.atomic_rmw" :]
     site.access(target, site.numbers(indices))
     site.run_blindly()
-    return None
 
 
 def _cast(site: Site) -> Known:
@@ -163,15 +150,12 @@ _SAME = Effects(gives=Gives.SAME)
 _RESTRIDES = Effects(gives=Gives.RESTRIDED)
 
 RULES = {
-    "memref.alloc": Entry(_alloc, "alignment", ALLOCATES),
-    "memref.alloca": Entry(_alloc, "alignment", ALLOCATES),
+    "memref.alloc alloca": Entry(_alloc, "alignment", ALLOCATES),
     "memref.realloc": Entry(_realloc, "alignment", Effects(frees=0, gives=Gives.NEW)),
     "memref.view": Entry(_view, "", Effects(gives=Gives.RETYPED)),
     "memref.get_global": Entry(
         _get_global, "name", Effects(gives=Gives.GLOBAL, symbol=_global_name)
     ),
-    "memref.load": Entry(_load, ACCESS_HINTS, loads(0)),
-    "memref.store": Entry(_store, ACCESS_HINTS, stores(1)),
     "memref.atomic_rmw": Entry(_atomic, "kind", stores(1, is_atomic=True)),
     "memref.generic_atomic_rmw": Entry(_atomic, "", stores(0, is_atomic=True)),
     "memref.copy": Entry(copy_into, "", Effects(reads=0, writes=1, is_whole=True)),
@@ -186,7 +170,7 @@ RULES = {
     "memref.reinterpret_cast": Entry(_reinterpret_cast, SLICE, _RESTRIDES),
     "memref.extract_strided_metadata": Entry(_metadata, "", _RESTRIDES),
     "memref.transpose": Entry(_transpose, "permutation", Effects(gives=Gives.RESHAPED)),
-    **needing_nothing("memref.dealloc", "", Effects(frees=0)),
-    **needing_nothing("memref.extract_aligned_pointer_as_index"),
-    **needing_nothing("memref.prefetch", "isDataCache isWrite localityHint", Effects(element_of=0)),
+    "memref.dealloc": needing_nothing("", Effects(frees=0)),
+    "memref.extract_aligned_pointer_as_index": needing_nothing(),
+    "memref.prefetch": needing_nothing("isDataCache isWrite localityHint", Effects(element_of=0)),
 }

@@ -110,54 +110,46 @@ def _same(site: Site) -> Known:
     return listing(sizes_in(site, site.operands[0])) if isinstance(known, Shaped) else known
 
 
-RULES = pure(
-    {
-        f"shape.{name}": entry
-        for names, entry in {
-            "shape_of": Entry(lambda site: listing(*shapes_of(site))),
-            "const_shape": Entry(lambda site: listing(listed(site, "shape")), "shape"),
-            "const_size": Entry(lambda site: as_expr(site.attribute("value")), "value"),
-            "from_extents": Entry(lambda site: listing(site.numbers(site.operands))),
-            "from_extent_tensor to_extent_tensor value_as_shape index_to_size size_to_index": Entry(
-                _same
-            ),
-            "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape)),
-            "get_extent": Entry(lambda site: size_at(site, sizes_in(site, site.operands[0]))),
-            "rank": Entry(lambda site: as_expr(len(*_held(site)))),
-            "num_elements": Entry(lambda site: product(*_held(site))),
-            "add": Entry(_on_sizes(integers.add)),
-            "mul": Entry(_on_sizes(integers.multiply)),
-            "div": Entry(_divide),
-            "max": Entry(_extreme(maximum)),
-            "min": Entry(_extreme(minimum)),
-            "broadcast": Entry(
-                lambda site: listing(broadcast_shape(_held(site) or [()], site)), "error"
-            ),
-            "concat": Entry(lambda site: listing([e for shape in _held(site) for e in shape])),
-            "split_at": Entry(_split),
-            "meet any": Entry(_meet, "error"),
-            "shape_eq": Entry(_are_equal),
-            "is_broadcastable": Entry(_are_broadcastable),
-            "cstr_eq": Entry(_constraint(_are_equal, "the shapes must be equal"), "", ASSERTS),
-            "cstr_broadcastable": Entry(
-                _constraint(
-                    _are_broadcastable, "the sizes of each dim must be equal unless one is 1"
-                ),
-                "",
-                ASSERTS,
-            ),
-            "cstr_require": Entry(
-                _constraint(lambda site: site.flag(site.operands[0]), "it requires so"),
-                "msg",
-                ASSERTS,
-            ),
-            "const_witness": Entry(
-                lambda site: TRUE if site.attribute("passing") else FALSE, "passing"
-            ),
-            "assuming_all": Entry(_witnesses),
-            "assuming": Entry(_assuming, "", PASSES_ON),
-        }.items()
-        for name in names.split()
-    }
-    | needing_nothing("shape.assuming_yield")
-)
+RULES = {
+    "shape.shape_of": pure(lambda site: listing(*shapes_of(site))),
+    "shape.const_shape": pure(lambda site: listing(listed(site, "shape")), "shape"),
+    "shape.const_size": pure(lambda site: as_expr(site.attribute("value")), "value"),
+    "shape.from_extents": pure(lambda site: listing(site.numbers(site.operands))),
+    "shape.from_extent_tensor to_extent_tensor value_as_shape index_to_size size_to_index": pure(
+        _same
+    ),
+    "shape.dim": pure(lambda site: size_at(site, site.type(site.operands[0]).shape)),
+    "shape.get_extent": pure(lambda site: size_at(site, sizes_in(site, site.operands[0]))),
+    "shape.rank": pure(lambda site: as_expr(len(*_held(site)))),
+    "shape.num_elements": pure(lambda site: product(*_held(site))),
+    "shape.add": pure(_on_sizes(integers.add)),
+    "shape.mul": pure(_on_sizes(integers.multiply)),
+    "shape.div": pure(_divide),
+    "shape.max": pure(_extreme(maximum)),
+    "shape.min": pure(_extreme(minimum)),
+    "shape.broadcast": pure(
+        lambda site: listing(broadcast_shape(_held(site) or [()], site)), "error"
+    ),
+    "shape.concat": pure(lambda site: listing([e for shape in _held(site) for e in shape])),
+    "shape.split_at": pure(_split),
+    "shape.meet any": pure(_meet, "error"),
+    "shape.shape_eq": pure(_are_equal),
+    "shape.is_broadcastable": pure(_are_broadcastable),
+    "shape.cstr_eq": Entry(_constraint(_are_equal, "the shapes must be equal"), "", ASSERTS),
+    "shape.cstr_broadcastable": Entry(
+        _constraint(_are_broadcastable, "the sizes of each dim must be equal unless one is 1"),
+        "",
+        ASSERTS,
+    ),
+    "shape.cstr_require": Entry(
+        _constraint(lambda site: site.flag(site.operands[0]), "it requires so"),
+        "msg",
+        ASSERTS,
+    ),
+    "shape.const_witness": pure(
+        lambda site: TRUE if site.attribute("passing") else FALSE, "passing"
+    ),
+    "shape.assuming_all": pure(_witnesses),
+    "shape.assuming": Entry(_assuming, "", PASSES_ON),
+    "shape.assuming_yield": needing_nothing(),
+}

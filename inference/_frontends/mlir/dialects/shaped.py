@@ -1,18 +1,20 @@
-"""Operations that `tensor` and `memref` have in common: sizes, reshapes and slices."""
+"""Operations that `tensor` and `memref` have in common: sizes, elements, reshapes, slices."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from affine import Expr, as_expr
-from inference._frontends.mlir.decoding import SLICE, Entry, mixed, segments
-from inference._frontends.mlir.shape_tensors import reshaped_to, size_at
+from inference._frontends.mlir.decoding import ACCESS_HINTS, SLICE, Entry, mixed, segments
+from inference._frontends.mlir.shape_tensors import reshaped_to, size_at, static_sizes
 from inference._frontends.mlir.slicing import kept_dims, window
 from inference._interpreter.site import Site
 from inference._ir.effects import (
     MEASURES,
     Effects,
     Gives,
+    loads,
+    stores,
 )
 from inference._rules.reshape import collapsed_type, expanded_type
 from inference._rules.shapes import require_same_shape, require_sizes
@@ -34,9 +36,7 @@ def _collapse(site: Site) -> Known:
 
 def _expand(site: Site) -> Known:
     source = site.shaped(site.operands[0])
-    wanted: Sequence[Expr | None] = [
-        None if size.constant is None else size for size in site.declared().shape
-    ]
+    wanted: Sequence[Expr | None] = static_sizes(site)
     if site.attribute("static_output_shape") is not None:
         wanted = mixed(site, "static_output_shape", site.operands[1:])
     result = expanded_type(source.type, site.attribute("reassociation"), wanted, site)
@@ -82,21 +82,35 @@ def _insert_slice(site: Site) -> Known:
     return Shaped(site.type(target))
 
 
-_COMMON = {
-    "dim": Entry(lambda site: size_at(site, site.type(site.operands[0]).shape), "", MEASURES),
-    "rank": Entry(_rank, "", MEASURES),
-    "collapse_shape": Entry(_collapse, "reassociation", Effects(gives=Gives.RESHAPED)),
-    "expand_shape": Entry(
-        _expand, "reassociation static_output_shape", Effects(gives=Gives.RESHAPED)
-    ),
-    "reshape": Entry(_reshape, "", Effects(reads=1, is_whole=True, gives=Gives.RESHAPED)),
-}
+def _dim(site: Site) -> Known:
+    return size_at(site, site.type(site.operands[0]).shape)
 
+
+def _load(site: Site) -> Known:
+    return site.load(site.operands[0], site.numbers(site.operands[1:]))
+
+
+def _store(site: Site) -> Known:
+    value, target, *indices = site.operands
+    return site.store(value, target, site.numbers(indices))
+
+
+_RESHAPES = Effects(gives=Gives.RESHAPED)
 RULES = {
-    **{f"tensor.{name}": entry for name, entry in _COMMON.items()},
-    **{f"memref.{name}": entry for name, entry in _COMMON.items()},
+    "tensor.dim memref.dim": Entry(_dim, "", MEASURES),
+    "tensor.rank memref.rank": Entry(_rank, "", MEASURES),
+    "tensor.extract memref.load": Entry(_load, ACCESS_HINTS, loads(0)),
+    "tensor.insert memref.store": Entry(_store, ACCESS_HINTS, stores(1)),
+    "tensor.collapse_shape memref.collapse_shape": Entry(_collapse, "reassociation", _RESHAPES),
+    "tensor.expand_shape memref.expand_shape": Entry(
+        _expand, "reassociation static_output_shape", _RESHAPES
+    ),
+    "tensor.reshape memref.reshape": Entry(
+        _reshape, "", _RESHAPES._replace(reads=1, is_whole=True)
+    ),
     "tensor.extract_slice": Entry(_slice, SLICE, Effects(reads=0)),
     "memref.subview": Entry(_slice, SLICE, Effects(gives=Gives.WINDOW)),
-    "tensor.insert_slice": Entry(_insert_slice, SLICE, Effects(reads=0, writes=1)),
-    "tensor.parallel_insert_slice": Entry(_insert_slice, SLICE, Effects(reads=0, writes=1)),
+    "tensor.insert_slice parallel_insert_slice": Entry(
+        _insert_slice, SLICE, Effects(reads=0, writes=1)
+    ),
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from affine import any_of
-from inference._frontends.mlir.arithmetic import as_element
 from inference._frontends.mlir.decoding import (
     Entry,
     copy_into,
@@ -20,8 +19,6 @@ from inference._interpreter.site import Site
 from inference._ir.effects import (
     Effects,
     Gives,
-    loads,
-    stores,
 )
 from inference._rules.gathers import gathered_shape
 from inference._rules.shapes import (
@@ -32,7 +29,7 @@ from inference._rules.shapes import (
 from inference._types.types import Shape, TensorType, like
 from inference._values import tensors
 from inference._values.contents import table
-from inference._values.known import Known, Shaped
+from inference._values.known import Known, Shaped, only_element
 
 _INDICES_ARE_DATA = "its coordinates, which are data, must lie within their dims"
 
@@ -44,7 +41,7 @@ def _empty(site: Site) -> Known:
 def _splat(site: Site) -> Known:
     result = with_dynamic_sizes(site, site.operands[1:])
     return Shaped(
-        result, tensors.filled(site, result.shape, as_element(*site.known(site.operands[:1])))
+        result, tensors.filled(site, result.shape, only_element(*site.known(site.operands[:1])))
     )
 
 
@@ -57,16 +54,7 @@ def _generate(site: Site) -> Known:
 
 
 def _from_elements(site: Site) -> Known:
-    return Shaped(site.declared(), table(map(as_element, site.known(site.operands))))
-
-
-def _extract(site: Site) -> Known:
-    return site.load(site.operands[0], site.numbers(site.operands[1:]))
-
-
-def _insert(site: Site) -> Known:
-    value, target, *indices = site.operands
-    return site.store(value, target, site.numbers(indices))
+    return Shaped(site.declared(), table(map(only_element, site.known(site.operands))))
 
 
 def _pad(site: Site) -> Known:
@@ -120,32 +108,26 @@ def _sizes_only(site: Site) -> Known:
     return Shaped(TensorType(source.shape, source.element))
 
 
-RULES = pure(
-    {
-        "tensor.empty": Entry(_empty),
-        "tensor.splat": Entry(_splat),
-        "tensor.generate": Entry(_generate),
-        "tensor.from_elements": Entry(_from_elements),
-        "tensor.extract": Entry(_extract, "", loads(0)),
-        "tensor.insert": Entry(_insert, "", stores(1)),
-        "tensor.pad": Entry(_pad, "static_low static_high nofold"),
-        "tensor.concat": Entry(_concat, "dim"),
-        "tensor.gather": Entry(_gather, "gather_dims unique", Effects(reads=0)),
-        "tensor.scatter": Entry(_scatter, "scatter_dims unique", Effects(writes=1)),
-        "tensor.cast": Entry(lambda site: site.shaped(site.operands[0])),
-        "tensor.bitcast": Entry(same_as(0)),
-        "bufferization.alloc_tensor": Entry(_alloc_tensor, "memory_space"),
-        "bufferization.to_tensor": Entry(
-            _sizes_only, "restrict writable", Effects(reads=0, is_whole=True)
-        ),
-        "bufferization.to_buffer": Entry(_sizes_only, "read_only"),
-        "bufferization.clone": Entry(
-            _sizes_only, "", Effects(reads=0, is_whole=True, gives=Gives.NEW)
-        ),
-        "bufferization.materialize_in_destination": Entry(
-            copy_into, "restrict writable", Effects(writes=1, is_whole=True)
-        ),
-        **needing_nothing("bufferization.dealloc", "", Effects(frees=group(0))),
-        **needing_nothing("bufferization.dealloc_tensor"),
-    }
-)
+RULES = {
+    "tensor.empty": pure(_empty),
+    "tensor.splat": pure(_splat),
+    "tensor.generate": pure(_generate),
+    "tensor.from_elements": pure(_from_elements),
+    "tensor.pad": pure(_pad, "static_low static_high nofold"),
+    "tensor.concat": pure(_concat, "dim"),
+    "tensor.gather": Entry(_gather, "gather_dims unique", Effects(reads=0)),
+    "tensor.scatter": Entry(_scatter, "scatter_dims unique", Effects(writes=1)),
+    "tensor.cast": pure(lambda site: site.shaped(site.operands[0])),
+    "tensor.bitcast": pure(same_as(0)),
+    "bufferization.alloc_tensor": pure(_alloc_tensor, "memory_space"),
+    "bufferization.to_tensor": Entry(
+        _sizes_only, "restrict writable", Effects(reads=0, is_whole=True)
+    ),
+    "bufferization.to_buffer": pure(_sizes_only, "read_only"),
+    "bufferization.clone": Entry(_sizes_only, "", Effects(reads=0, is_whole=True, gives=Gives.NEW)),
+    "bufferization.materialize_in_destination": Entry(
+        copy_into, "restrict writable", Effects(writes=1, is_whole=True)
+    ),
+    "bufferization.dealloc": needing_nothing("", Effects(frees=group(0))),
+    "bufferization.dealloc_tensor": needing_nothing(),
+}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from affine import Expr, as_expr, ceildiv, maximum, minimum
 from inference._frontends.mlir.shape_tensors import common_shape, listed, listing, sizes_in
-from inference._frontends.mlir.tosa_operands import tosa_table
+from inference._frontends.mlir.tosa_operands import tosa
 from inference._interpreter.site import Rule, Site
 from inference._rules.axes import axis_of
 from inference._rules.broadcast import broadcast_shape
@@ -70,35 +70,31 @@ def _slice(site: Site) -> Known:
     return listing(sizes[start.constant :][: count.constant])
 
 
-def _assert_equal(site: Site) -> Known:
+def _assert_equal(site: Site) -> None:
     shapes = [sizes_in(site, value) for value in site.operands]
     if site.attribute("allow_broadcast"):
         broadcast_shape(shapes, site)
     else:
         common_shape(site, shapes)
-    return None
 
 
-RULES = tosa_table(
-    {
-        "const_shape": (_constant, "values value"),
-        "dim": (_dim, "axis"),
-        "add_shape": (_binary(operator.add), ""),
-        "sub_shape": (_binary(operator.sub), ""),
-        "mul_shape": (_binary(operator.mul), ""),
-        "max_shape": (_binary(maximum), ""),
-        "min_shape": (_binary(minimum), ""),
-        "div_floor_shape": (_binary(operator.floordiv, divides=True), ""),
-        "div_ceil_shape": (_binary(ceildiv, divides=True), ""),
-        "mod_shape": (_binary(operator.mod, divides=True), ""),
-        "exp2_shape": (_on_constants(lambda n: 1 << n, 0, _LARGEST_EXPONENT), ""),
-        "log2_floor_shape": (_on_constants(lambda n: n.bit_length() - 1, 1, (1 << 63) - 1), ""),
-        "log2_ceil_shape": (_on_constants(lambda n: (n - 1).bit_length(), 1, (1 << 63) - 1), ""),
-        "concat_shape": (
-            lambda site: listing([e for v in site.operands for e in sizes_in(site, v)]),
-            "",
-        ),
-        "slice_shape": (_slice, ""),
-        "assert_equal_shape": (_assert_equal, "allow_broadcast"),
-    }
-)
+RULES = {
+    "tosa.const_shape": tosa(_constant, "values value"),
+    "tosa.dim": tosa(_dim, "axis"),
+    "tosa.add_shape": tosa(_binary(operator.add)),
+    "tosa.sub_shape": tosa(_binary(operator.sub)),
+    "tosa.mul_shape": tosa(_binary(operator.mul)),
+    "tosa.max_shape": tosa(_binary(maximum)),
+    "tosa.min_shape": tosa(_binary(minimum)),
+    "tosa.div_floor_shape": tosa(_binary(operator.floordiv, divides=True)),
+    "tosa.div_ceil_shape": tosa(_binary(ceildiv, divides=True)),
+    "tosa.mod_shape": tosa(_binary(operator.mod, divides=True)),
+    "tosa.exp2_shape": tosa(_on_constants(lambda n: 1 << n, 0, _LARGEST_EXPONENT)),
+    "tosa.log2_floor_shape": tosa(_on_constants(lambda n: n.bit_length() - 1, 1, (1 << 63) - 1)),
+    "tosa.log2_ceil_shape": tosa(_on_constants(lambda n: (n - 1).bit_length(), 1, (1 << 63) - 1)),
+    "tosa.concat_shape": tosa(
+        lambda site: listing([e for v in site.operands for e in sizes_in(site, v)])
+    ),
+    "tosa.slice_shape": tosa(_slice),
+    "tosa.assert_equal_shape": tosa(_assert_equal, "allow_broadcast"),
+}

@@ -12,8 +12,10 @@ from inference._frontends.mlir.graph_control import flag_in, run_branches, run_w
 from inference._frontends.mlir.shape_tensors import (
     common_shape,
     constant_elements,
+    joined,
     known_sizes,
     listed,
+    permuted,
     reshaped_to,
     shapes_of,
     sizes_in,
@@ -23,7 +25,7 @@ from inference._frontends.mlir.tosa_operands import (
     access_by_indices,
     gathered_rows,
     given,
-    tosa_table,
+    tosa,
 )
 from inference._interpreter.site import Rule, Site
 from inference._ir.effects import OUTSIDE, Effects
@@ -32,7 +34,7 @@ from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import same_size
 from inference._rules.needs import permutation_of
 from inference._rules.reshape import reshaped_shape
-from inference._rules.shapes import concatenated_shape, padded_shape
+from inference._rules.shapes import padded_shape
 from inference._rules.slices import strict_slice
 from inference._types.formulas import ONE
 from inference._types.types import Shape, as_shape
@@ -102,9 +104,7 @@ def _reduce(keeps_dim: bool) -> Rule:
 
 def _concat(site: Site) -> Known:
     sources = [site.shaped(value) for value in site.operands]
-    dim = axis_of(site.op, site.attribute("axis"), len(sources[0].type.shape))
-    shape = concatenated_shape([each.type.shape for each in sources], dim, site)
-    return tensor(site, shape, tensors.concatenated(site, sources, dim, shape))
+    return joined(site, sources, axis_of(site.op, site.attribute("axis"), sources[0].type.rank))
 
 
 def _stated(site: Site, amounts: Shape) -> Shape:
@@ -161,10 +161,7 @@ def _transpose(site: Site) -> Known:
     source, dims = site.shaped(site.operands[0]), tensors.constants(given(site, "perms", 1))
     if dims is None:
         raise NoFormulaError("its permutation is no constant")
-    order = permutation_of(site.op, "perms", dims, len(source.type.shape))
-    return tensor(
-        site, [source.type.shape[dim] for dim in order], tensors.transposed(site, source, order)
-    )
+    return permuted(site, permutation_of(site.op, "perms", dims, source.type.rank))
 
 
 def _gather(site: Site) -> Known:
@@ -203,12 +200,11 @@ def _read(site: Site) -> Known:
     return tensor(site, _stated(site, _variable_sizes(site)))
 
 
-def _write(site: Site) -> Known:
+def _write(site: Site) -> None:
     (shape,), sizes = shapes_of(site), _variable_sizes(site)
     for size, stated in zip(shape, sizes, strict=True):
         if stated != _OPEN:
             same_size(size, stated, "written and declared sizes", site)
-    return None
 
 
 def _custom(site: Site) -> Known:
@@ -239,39 +235,35 @@ _UNARY: dict[str, Decoder | None] = {
 _RESCALE = """scale32 rounding_mode per_channel input_unsigned output_unsigned
     double_round multiplier shift"""
 
-RULES = tosa_table(
-    {
-        **{names: (_elementwise(2, f), "nan_mode round") for names, f in _BINARY.items()},
-        **{names: (_elementwise(1, f), "") for names, f in _UNARY.items()},
-        "const": (_constant, "values value"),
-        "mul": (_multiply, "shift"),
-        "select": (_elementwise(3, arithmetic.select), ""),
-        "clamp": (_elementwise(1), "min_val max_val nan_mode min_int max_int min_fp max_fp"),
-        "reverse": (_elementwise(1), "axis"),
-        "cast": (_cast, "input_unsigned"),
-        "rescale": (_rescale, _RESCALE),
-        "apply_scale": (_apply_scale, "rounding_mode double_round"),
-        "argmax argmin": (_reduce(keeps_dim=False), "axis nan_mode"),
-        "reduce_all reduce_any reduce_max reduce_min reduce_prod reduce_product reduce_sum": (
-            _reduce(keeps_dim=True),
-            "axis nan_mode",
-        ),
-        "concat": (_concat, "axis"),
-        "pad": (_pad, ""),
-        "reshape": (_reshape, "new_shape"),
-        "slice": (_slice, "start size"),
-        "tile": (_tile, "multiples"),
-        "transpose": (_transpose, "perms"),
-        "gather row_gather": (_gather, "", Effects(reads=0)),
-        "scatter": (_scatter, "", Effects(writes=0)),
-        "cond_if": (_if, ""),
-        "while_loop": (run_while, ""),
-        "custom": (_custom, "operator_name domain_name implementation_attrs", OUTSIDE),
-        "variable_read": (_read, "name", OUTSIDE),
-        "variable_write": (unverified(_write), "name", OUTSIDE),
-        "variable yield": (
-            lambda _: None,
-            "name sym_name sym_visibility type var_shape initial_value",
-        ),
-    }
-)
+RULES = {
+    **{f"tosa.{names}": tosa(_elementwise(2, f), "nan_mode round") for names, f in _BINARY.items()},
+    **{f"tosa.{names}": tosa(_elementwise(1, f)) for names, f in _UNARY.items()},
+    "tosa.const": tosa(_constant, "values value"),
+    "tosa.mul": tosa(_multiply, "shift"),
+    "tosa.select": tosa(_elementwise(3, arithmetic.select)),
+    "tosa.clamp": tosa(_elementwise(1), "min_val max_val nan_mode min_int max_int min_fp max_fp"),
+    "tosa.reverse": tosa(_elementwise(1), "axis"),
+    "tosa.cast": tosa(_cast, "input_unsigned"),
+    "tosa.rescale": tosa(_rescale, _RESCALE),
+    "tosa.apply_scale": tosa(_apply_scale, "rounding_mode double_round"),
+    "tosa.argmax argmin": tosa(_reduce(keeps_dim=False), "axis nan_mode"),
+    "tosa.reduce_all reduce_any reduce_max reduce_min reduce_prod reduce_product reduce_sum": tosa(
+        _reduce(keeps_dim=True), "axis nan_mode"
+    ),
+    "tosa.concat": tosa(_concat, "axis"),
+    "tosa.pad": tosa(_pad),
+    "tosa.reshape": tosa(_reshape, "new_shape"),
+    "tosa.slice": tosa(_slice, "start size"),
+    "tosa.tile": tosa(_tile, "multiples"),
+    "tosa.transpose": tosa(_transpose, "perms"),
+    "tosa.gather row_gather": tosa(_gather, "", Effects(reads=0)),
+    "tosa.scatter": tosa(_scatter, "", Effects(writes=0)),
+    "tosa.cond_if": tosa(_if),
+    "tosa.while_loop": tosa(run_while),
+    "tosa.custom": tosa(_custom, "operator_name domain_name implementation_attrs", OUTSIDE),
+    "tosa.variable_read": tosa(_read, "name", OUTSIDE),
+    "tosa.variable_write": tosa(unverified(_write), "name", OUTSIDE),
+    "tosa.variable yield": tosa(
+        lambda _: None, "name sym_name sym_visibility type var_shape initial_value"
+    ),
+}

@@ -14,7 +14,7 @@ from inference._frontends.mlir.shape_tensors import (
     sizes_in,
     tensor,
 )
-from inference._frontends.mlir.tosa_operands import gathered_rows, given, is_early, tosa_table
+from inference._frontends.mlir.tosa_operands import gathered_rows, is_early, lists, tosa
 from inference._interpreter.site import Site
 from inference._ir.effects import Effects
 from inference._rules.broadcast import require_stretches
@@ -81,17 +81,13 @@ def _counts(
 
 def _pool(site: Site) -> Known:
     shape, first = site.type(site.operands[0]).shape, len(site.operands) - 3
-    kernel, strides, padding = (
-        given(site, name, at) for at, name in enumerate(("kernel", "stride", "pad"), first)
-    )
+    kernel, strides, padding = lists(site, "kernel stride pad", first)
     return tensor(site, (shape[0], *_counts(site, shape[1:3], kernel, strides, padding), shape[3]))
 
 
 def _convolved(site: Site, image: Shape, weights: Shape, bias: Shape) -> Known:
     first = len(site.operands) - 3
-    padding, strides, dilations = (
-        given(site, name, at) for at, name in enumerate(("pad", "stride", "dilation"), first)
-    )
+    padding, strides, dilations = lists(site, "pad stride dilation", first)
     if site.op == "tosa.depthwise_conv2d":
         channels = same_size(image[-1], weights[2], "numbers of input channels", site)
         kernel, outputs, summed = weights[:2], channels * weights[3], weights[:2]
@@ -130,9 +126,7 @@ def _transposed_convolution(site: Site) -> Known:
 
 def _resize(site: Site) -> Known:
     shape, declared = site.type(site.operands[0]).shape, site.results[0].type.template
-    scale, offsets, borders = (
-        given(site, name, at) for at, name in enumerate(("scale", "offset", "border"), 1)
-    )
+    scale, offsets, borders = lists(site, "scale offset border", 1)
     sizes = []
     for dim, (up, down, offset, border) in enumerate(
         zip(scale[::2], scale[1::2], offsets, borders, strict=True), 1
@@ -201,32 +195,30 @@ def _scaled_gather(site: Site) -> list[Known]:
 
 _CONVOLUTION = "pad stride dilation acc_type local_bound"
 
-RULES = tosa_table(
-    {
-        "matmul": (_matmul, ""),
-        "matmul_t": (_matmul_transposed, ""),
-        "fully_connected": (_fully_connected, ""),
-        "avg_pool2d max_pool2d avg_pool2d_adaptive max_pool2d_adaptive": (
-            _pool,
-            "kernel stride pad acc_type nan_mode",
+RULES = {
+    "tosa.matmul": tosa(_matmul),
+    "tosa.matmul_t": tosa(_matmul_transposed),
+    "tosa.fully_connected": tosa(_fully_connected),
+    "tosa.avg_pool2d max_pool2d avg_pool2d_adaptive max_pool2d_adaptive": tosa(
+        _pool, "kernel stride pad acc_type nan_mode"
+    ),
+    "tosa.conv2d conv3d depthwise_conv2d": tosa(_convolution, _CONVOLUTION),
+    "tosa.transpose_conv2d": tosa(
+        _transposed_convolution, "out_pad out_shape stride acc_type local_bound"
+    ),
+    "tosa.resize": tosa(_resize, "mode scale offset border"),
+    "tosa.fft2d rfft2d": tosa(_fft, "inverse local_bound"),
+    "tosa.cast_to_block_scaled": tosa(
+        lambda site: _with_scales(site, *shapes_of(site)), "block_size"
+    ),
+    "tosa.cast_from_block_scaled": tosa(lambda site: tensor(site, _scaled(site, 0)), "block_size"),
+    "tosa.matmul_t_block_scaled": tosa(_scaled_matmul, "block_size"),
+    "tosa.conv2d_block_scaled": tosa(
+        lambda site: _convolved(
+            site, _scaled(site, 0), _scaled(site, 2), site.type(site.operands[4]).shape
         ),
-        "conv2d conv3d depthwise_conv2d": (_convolution, _CONVOLUTION),
-        "transpose_conv2d": (
-            _transposed_convolution,
-            "out_pad out_shape stride acc_type local_bound",
-        ),
-        "resize": (_resize, "mode scale offset border"),
-        "fft2d rfft2d": (_fft, "inverse local_bound"),
-        "cast_to_block_scaled": (lambda site: _with_scales(site, *shapes_of(site)), "block_size"),
-        "cast_from_block_scaled": (lambda site: tensor(site, _scaled(site, 0)), "block_size"),
-        "matmul_t_block_scaled": (_scaled_matmul, "block_size"),
-        "conv2d_block_scaled": (
-            lambda site: _convolved(
-                site, _scaled(site, 0), _scaled(site, 2), site.type(site.operands[4]).shape
-            ),
-            "block_size",
-        ),
-        "reshape_block_scaled": (_scaled_reshape, "block_size"),
-        "row_gather_block_scaled": (_scaled_gather, "block_size", Effects(reads=0)),
-    }
-)
+        "block_size",
+    ),
+    "tosa.reshape_block_scaled": tosa(_scaled_reshape, "block_size"),
+    "tosa.row_gather_block_scaled": tosa(_scaled_gather, "block_size", Effects(reads=0)),
+}

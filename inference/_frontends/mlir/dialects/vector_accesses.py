@@ -22,7 +22,7 @@ from inference._values.tensors import element_at
 _TRANSFER = "permutation_map in_bounds"
 
 
-def _load_or_store(site: Site) -> Known:
+def _load_or_store(site: Site) -> None:
     vector, container, *operands = [*site.results, *site.operands]
     indexing = site.attribute("map")
     indices = site.numbers(operands) if indexing is None else applied(site, indexing, operands)
@@ -32,7 +32,6 @@ def _load_or_store(site: Site) -> Known:
     if len(lanes) > len(source.shape):
         raise NoFormulaError("its vector has more dims than its memref")
     site.access(container, indices, lanes)
-    return None
 
 
 def _masks(site: Site, own: Sequence[Value]) -> list[Shaped]:
@@ -99,7 +98,7 @@ def _is_prefix(site: Site, mask: Shaped) -> bool:
     return len(mask.type.shape) == 1 and site.each_index((mask.type.shape[0] - 1,), follows)
 
 
-def _masked_load_or_store(site: Site) -> Known:
+def _masked_load_or_store(site: Site) -> None:
     container, *operands, mask, vector = site.operands
     indices, lanes = site.numbers(operands), lanes_of(site, vector)
     first, masks = len(indices) - len(lanes), _masks(site, [mask])
@@ -109,7 +108,6 @@ def _masked_load_or_store(site: Site) -> Known:
     if "masked" not in site.op and not all(_is_prefix(site, each) for each in masks):
         masks = [Shaped(masks[0].type)]
     _along_dims(site, container, indices, dict(enumerate(lanes, first)), (), masks)
-    return None
 
 
 def _transfer(site: Site) -> Known:

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from affine import Expr, all_of, as_expr
-from inference._frontends.mlir.arithmetic import as_element
-from inference._frontends.mlir.decoding import Entry, mixed, needing_nothing
+from inference._frontends.mlir.decoding import Entry, mixed, needing_nothing, pure
 from inference._frontends.mlir.lanes import as_tensor, lane_type, lanes_of, scales_of, vscale_in
 from inference._interpreter.site import Rule, Site
-from inference._ir.effects import OUTSIDE, PURE
+from inference._ir.effects import OUTSIDE
 from inference._types.formulas import ONE, ZERO, in_box
 from inference._types.text import element_bits
 from inference._types.types import Shape, as_shape
 from inference._values import integers, tensors
 from inference._values.contents import Contents, Formula, Provenance, source_of, table
-from inference._values.known import Known
+from inference._values.known import Known, only_element
 
 
 def _of_integers(rule: Callable[[Site, Shape], Contents | None], attributes: str = "") -> Entry:
@@ -50,7 +49,7 @@ def _broadcast(site: Site, lanes: Shape) -> Contents | None:
     (source,) = site.operands
     if source.type.is_vector:
         return tensors.stretched(site, as_tensor(site, source), lanes)
-    value = as_element(*site.known([source]))
+    value = only_element(*site.known([source]))
     return Formula(lambda *_: value, source_of(value))
 
 
@@ -88,40 +87,35 @@ def _extract(site: Site) -> Known:
     return tensors.reindexed(site, source, lanes, lambda lane: (*position, *lane))
 
 
-def _part(site: Site) -> Known:
+def _part(site: Site) -> None:
     """The position of a scalable part is scaled too. The verifier cannot know if it fits."""
     part, whole = (*site.results, *site.operands)[-2:]
     (count,), (room,) = lanes_of(site, part), lanes_of(site, whole)
     end: Expr = site.attribute("pos") * scales_of(site, part)[0] + count
     site.require(end <= room, "its part must end within the {} lanes, but ends at {}", room, end)
-    return None
 
 
 def _entry(rule: Rule, attributes: str = "") -> Entry:
-    return Entry(rule, attributes, PURE, vscale_in)
+    return pure(rule, attributes, vscale_in)
 
 
+_ON_LANES = """fastmath inclusive indexing_maps iterator_types kind mask offsets reduction_dim
+    reduction_dims static_position strides"""
 RULES = {
     "vector.vscale": _entry(lambda site: site.parameter("vscale")),
     "vector.step": _of_integers(_step),
-    "vector.create_mask": Entry(lambda site: _below(site.numbers(site.operands)), "", PURE),
+    "vector.create_mask": pure(lambda site: _below(site.numbers(site.operands))),
     "vector.constant_mask": _of_integers(_constant_mask, "mask_dim_sizes"),
-    "vector.broadcast": _of_integers(_broadcast),
-    "vector.splat": _of_integers(_broadcast),
+    "vector.broadcast splat": _of_integers(_broadcast),
     "vector.from_elements": _of_integers(
-        lambda site, _: table(map(as_element, site.known(site.operands)))
+        lambda site, _: table(map(only_element, site.known(site.operands)))
     ),
     "vector.transpose": _of_integers(_transpose, "permutation"),
     "vector.shape_cast": _of_integers(_shape_cast),
     "vector.extract_strided_slice": _of_integers(_strided_slice, "offsets sizes strides"),
     "vector.extract": _entry(_extract, "static_position"),
-    **dict.fromkeys(("vector.scalable.extract", "vector.scalable.insert"), _entry(_part, "pos")),
-    **needing_nothing("vector.print", "punctuation stringLiteral", OUTSIDE),
-    **needing_nothing(
-        """vector.bitcast vector.contract vector.deinterleave vector.fma vector.insert
-        vector.insert_strided_slice vector.interleave vector.multi_reduction vector.outerproduct
-        vector.reduction vector.scan vector.shuffle vector.to_elements""",
-        """fastmath inclusive indexing_maps iterator_types kind mask offsets reduction_dim
-        reduction_dims static_position strides""",
-    ),
+    "vector.scalable.extract insert": _entry(_part, "pos"),
+    "vector.print": needing_nothing("punctuation stringLiteral", OUTSIDE),
+    """vector.bitcast contract deinterleave fma insert insert_strided_slice interleave
+    multi_reduction outerproduct reduction scan shuffle to_elements""": needing_nothing(_ON_LANES),
 }

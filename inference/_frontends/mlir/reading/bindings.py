@@ -11,7 +11,7 @@ from typing import Any
 from affine import AffineError, AffineMap, IntegerSet, symbol
 from inference._frontends.mlir.reading.editing import HIDDEN, LEGACY
 from inference._frontends.mlir.reading.parsing import ir_module, linalg_module, parse
-from inference._ir.operations import INDEX_BITS, MAX_TRACKED_ELEMENTS, Block, ValueType
+from inference._ir.operations import INDEX_BITS, MAX_TRACKED_ELEMENTS, Block, ValueType, blocks_of
 from inference._types.parser import read_type
 from inference._types.types import MemRefType, like
 
@@ -138,13 +138,9 @@ class _Chunk:
         text = str(raw)
         if isinstance(raw, ir.AffineMapAttr):
             return AffineMap.parse(text)
-        return (
-            IntegerSet.parse(text)
-            if text.startswith("affine_set")
-            else True
-            if text == "unit"
-            else text
-        )
+        if text.startswith("affine_set"):
+            return IntegerSet.parse(text)
+        return True if text == "unit" else text
 
 
 class MlirValue:
@@ -232,14 +228,12 @@ class MlirOp:
     def successors(self) -> list[Block]:
         """The blocks that a branch may go to."""
         assert self.parent is not None
-        blocks = [block for region in self.parent.regions for block in region]
         raw = [block for region in self.parent._raw.regions for block in region.blocks]
-        return [blocks[raw.index(each)] for each in self._raw.successors]
+        return [blocks_of(self.parent)[raw.index(each)] for each in self._raw.successors]
 
     def inner(self) -> list[MlirOp]:
         """The operations directly within its regions."""
-        blocks = [block for region in self.regions for block in region]
-        return [op for block in blocks for op in block.ops if isinstance(op, MlirOp)]
+        return [op for block in blocks_of(self) for op in block.ops if isinstance(op, MlirOp)]
 
     def descendants(self) -> Iterator[MlirOp]:
         for op in self.inner():
@@ -313,13 +307,6 @@ class MlirOp:
         if self._chunk.hides_attributes and HIDDEN + name in attributes:
             name = HIDDEN + name
         return self._chunk.attribute(attributes[name]) if name in attributes else None
-
-    def splat_value(self, name: str) -> int | None:
-        """The one integer that a dense attribute repeats, if it does."""
-        raw = self._raw.attributes[name]
-        is_splat = isinstance(raw, ir_module().DenseIntElementsAttr) and raw.is_splat
-        is_plain = is_splat and _READABLE_ELEMENT.fullmatch(str(raw.type.element_type))
-        return int(raw.get_splat_value().value) if is_plain else None
 
     def dense_element(self, name: str, at: int | None) -> int | float | None:
         """The element at a row-major place, or else the one that is repeated throughout. None if

@@ -10,7 +10,7 @@ from inference._values import scalars, tensors
 from inference._values.contents import Bounded, Provenance
 from inference._values.evaluator import Element, Evaluator
 from inference._values.integers import Promise
-from inference._values.known import Shaped
+from inference._values.known import Shaped, only_element
 from inference._values.tensors import Scalar
 
 _SIZE = (Promise.SIZE,)
@@ -54,7 +54,7 @@ def _clip(use: Use) -> Shaped:
             bound = use.tensor(at)
             scalar = use.result((), use.element(), tensors.reshaped(use.site, bound, ()))
             result = _combined(use, name, result, scalar)
-    ends = [(use.tensor(at).elements or [None])[0] if use.has(at) else None for at in (1, 2)]
+    ends = [only_element(use.tensor(at)) if use.has(at) else None for at in (1, 2)]
     if use.element() not in scalars.PRECISION or (use.has(2) and ends[1] is None):
         return result
     return Shaped(result.type, tensors.clipped(result, *ends))

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from affine import Expr, as_expr, ceildiv, maximum
-from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._frontends.onnx.decoding import Entry, Use
 from inference._frontends.onnx.reading import records
 from inference._frontends.onnx.reading.tensors import element_name, stored_tensor
 from inference._rules.shapes import require_sizes
@@ -16,7 +16,7 @@ from inference._types.types import as_shape
 from inference._values import floats, scalars, tensors
 from inference._values.contents import Bounded
 from inference._values.evaluator import Element, Real
-from inference._values.known import Shaped
+from inference._values.known import Shaped, only_element
 from inference._values.stored import of_numbers
 
 _LISTED = {
@@ -62,7 +62,7 @@ def _of_shape(use: Use) -> Shaped:
     fill = of_numbers((1,), "f32", [0.0]) if given is None else _stored(use, given.t)
     if fill.type.shape != as_shape([1]):
         use.runtime_refuses("its attribute `value` must be a list of one element")
-    value = fill.elements[0] if fill.elements else None
+    value = only_element(fill)
     return use.result(shape, fill.type.element, tensors.filled(use.site, shape, value))
 
 
@@ -85,7 +85,7 @@ def _float_count(use: Use, start: Element, limit: Element, delta: Element) -> Ex
 
 def _range(use: Use) -> Shaped:
     use.single(0, 1, 2)
-    site, given = use.site, [(use.tensor(at).elements or [None])[0] for at in range(3)]
+    site, given = use.site, [only_element(use.tensor(at)) for at in range(3)]
     # The operands must be scalars, but that is only enforced on constants and on 16-bit floats.
     is_constant = not any(edge.maker and edge.maker.operands for edge in use.node.operands)
     for at in range(3):
@@ -129,6 +129,6 @@ RULES = {
     "Range": Entry(_range, "stash_type"),
     "EyeLike": Entry(_eye, "dtype k"),
     "Multinomial": Entry(_multinomial, "dtype sample_size seed"),
-    **entries("RandomNormal RandomUniform", _random, f"{_RANDOM} shape"),
-    **entries("RandomNormalLike RandomUniformLike Bernoulli", _like, _RANDOM),
+    "RandomNormal RandomUniform": Entry(_random, f"{_RANDOM} shape"),
+    "RandomNormalLike RandomUniformLike Bernoulli": Entry(_like, _RANDOM),
 }

@@ -19,7 +19,7 @@ from inference._types.formulas import ONE, ZERO, conjuncts, margin_of
 from inference._types.types import Shape
 from inference._values import sequences, tensors
 from inference._values.contents import Bounded, Provenance, table
-from inference._values.known import Known, Listed, Shaped
+from inference._values.known import Known, Listed, Shaped, only_element
 
 _ENDLESS = 1 << 62  # exporters give a `while` loop the largest count that there is
 
@@ -60,8 +60,7 @@ def _ones(argument: Value) -> Shape:
 
 
 def _flag(known: Known) -> Condition | None:
-    flags = known.elements if isinstance(known, Shaped) else None
-    return flags[0] if flags and len(flags) == 1 and isinstance(flags[0], Condition) else None
+    return flag if isinstance(flag := only_element(known), Condition) else None
 
 
 def _condition(use: Use, at: int) -> Condition:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from inference._frontends.onnx.decoding import Entry, Use, entries, quantized
+from inference._frontends.onnx.decoding import Entry, Use, quantized
 from inference._rules.broadcast import require_stretches
 from inference._rules.shapes import require_same_shape
 from inference._values.known import Known, Shaped
@@ -73,9 +73,9 @@ _PLAIN = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Cos Cosh Erf Exp Expm1 H
 _ACTIVATIONS = "Celu Elu Gelu HardSigmoid LeakyRelu Selu Shrink Swish ThresholdedRelu"
 
 RULES = {
-    **entries(_PLAIN, _unary),
-    **entries(_ACTIVATIONS, _unary, "alpha beta gamma bias lambd approximate=none|tanh"),
-    **entries("Softmax LogSoftmax Hardmax LogCumSumExp", _along_axis, "axis"),
+    _PLAIN: Entry(_unary),
+    _ACTIVATIONS: Entry(_unary, "alpha beta gamma bias lambd approximate=none|tanh"),
+    "Softmax LogSoftmax Hardmax LogCumSumExp": Entry(_along_axis, "axis"),
     "LpNormalization": Entry(_by_norm, "axis p"),
     "LRN": Entry(_by_neighbours, "alpha beta bias size"),
     "MeanVarianceNormalization": Entry(_by_variance, "axes epsilon"),
@@ -83,13 +83,12 @@ RULES = {
     "IsInf": Entry(partial(_unary, element="i1"), "detect_negative detect_positive"),
     "RegexFullMatch": Entry(partial(_unary, element="i1"), "pattern"),
     "BitCast": Entry(lambda use: _unary(use, use.data_type("to")), "to"),
-    **entries("BitwiseAnd BitwiseOr BitwiseXor Mean StringConcat", _broadcast),
+    "BitwiseAnd BitwiseOr BitwiseXor Mean StringConcat": Entry(_broadcast),
     "BitShift": Entry(_broadcast, "direction=LEFT|RIGHT"),
-    **entries("GeGLU SwiGLU", _gated, "alpha approximate"),
+    "GeGLU SwiGLU": Entry(_gated, "alpha approximate"),
     "PRelu": Entry(_prelu, since=7),
     "Dropout": Entry(_dropout, "ratio seed"),
-    "com.microsoft.QLinearAdd": quantized(_broadcast, [0, 3], "", "Q T Q Q T Q T Q"),
-    "com.microsoft.QLinearMul": quantized(_broadcast, [0, 3], "", "Q T Q Q T Q T Q"),
+    "com.microsoft.QLinearAdd QLinearMul": quantized(_broadcast, [0, 3], "", "Q T Q Q T Q T Q"),
     "com.microsoft.QLinearWhere": quantized(_broadcast, [1, 4, 0], "", "i1 Q T Q Q T Q T Q"),
     "com.microsoft.QLinearSigmoid": quantized(_unary, [0], "", "Q T Q T Q"),
     "com.microsoft.QLinearLeakyRelu": quantized(_unary, [0], "alpha", "Q T Q T Q"),

@@ -182,25 +182,26 @@ _GROUPED = """num_heads kv_num_heads scale softcap do_rotary rotary_interleaved 
     smooth_softmax"""
 
 RULES = {
-    f"com.microsoft.{name}": entry
-    for name, entry in {
-        "Attention": Entry(_projecting, _COMMON, types="T T T i32 T T i32"),
-        "QAttention": Entry(
-            _quantized_attention, _COMMON, types="i8|ui8 i8|ui8 T T T i32 i8|ui8 i8|ui8 T"
-        ),
-        "QEmbedLayerNormalization": quantized(
-            lambda use: _retyped(use, _embedding(use), "f32"),
-            range(8),
-            "epsilon mask_index_type",
-            "i32 i32 Q Q Q Q Q i32 T T T T T Q Q Q Q Q",
-        ),
-        "MultiHeadAttention": Entry(_multi_head, _COMMON, types="T T T T i32 T T T i32 i32"),
-        "GroupQueryAttention": Entry(
-            _grouped, _GROUPED, types="T T T T T i32 i32 T T i64 T T * * * *"
-        ),
-        "RotaryEmbedding": Entry(_rotary, f"{_ROTATED} interleaved scale", types="T i64 T T"),
-        "EmbedLayerNormalization": Entry(
-            _embedding, "epsilon mask_index_type", types="i32 i32 T T T T T i32 i32"
-        ),
-    }.items()
+    "com.microsoft.Attention": Entry(_projecting, _COMMON, types="T T T i32 T T i32"),
+    "com.microsoft.QAttention": Entry(
+        _quantized_attention, _COMMON, types="i8|ui8 i8|ui8 T T T i32 i8|ui8 i8|ui8 T"
+    ),
+    "com.microsoft.QEmbedLayerNormalization": quantized(
+        lambda use: _retyped(use, _embedding(use), "f32"),
+        range(8),
+        "epsilon mask_index_type",
+        "i32 i32 Q Q Q Q Q i32 T T T T T Q Q Q Q Q",
+    ),
+    "com.microsoft.MultiHeadAttention": Entry(
+        _multi_head, _COMMON, types="T T T T i32 T T T i32 i32"
+    ),
+    "com.microsoft.GroupQueryAttention": Entry(
+        _grouped, _GROUPED, types="T T T T T i32 i32 T T i64 T T * * * *"
+    ),
+    "com.microsoft.RotaryEmbedding": Entry(
+        _rotary, f"{_ROTATED} interleaved scale", types="T i64 T T"
+    ),
+    "com.microsoft.EmbedLayerNormalization": Entry(
+        _embedding, "epsilon mask_index_type", types="i32 i32 T T T T T i32 i32"
+    ),
 }

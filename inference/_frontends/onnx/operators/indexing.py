@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from affine import Expr, eq, maximum, minimum
 from inference._frontends.indices import require_within
-from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._frontends.onnx.decoding import Entry, Use
 from inference._interpreter.site import Site
 from inference._rules.axes import axes_of, axis_of
 from inference._rules.gathers import addressed_shape, taken_along_shape, taken_shape
@@ -15,7 +15,7 @@ from inference._types.formulas import ONE, ZERO
 from inference._types.types import Shape, TensorType, as_shape
 from inference._values import scalars, tensors
 from inference._values.evaluator import Element, Evaluator, NoFormulaError
-from inference._values.known import Shaped
+from inference._values.known import Shaped, only_element
 
 # Exporters write "to the end" as the largest integer of 32 or 64 bits, or something near it.
 _PAST_MOST_SIZES = (1 << 31) - 1
@@ -102,7 +102,7 @@ def _pad(use: Use) -> Shaped:
         return use.result(result)
     if source.elements is None or use.element() not in ("i64", "i32"):
         return use.result(result)
-    fill = (use.tensor(2).elements or [None])[0] if use.has(2) else ZERO
+    fill = only_element(use.tensor(2)) if use.has(2) else ZERO
     return use.result(result, "", tensors.padded(use.site, source, low, result, fill))
 
 
@@ -210,7 +210,7 @@ def _tensor_scatter(use: Use) -> Shaped:
 
 def _one_hot(use: Use) -> Shaped:
     use.scalars(1)
-    shape, (given, *_) = use.shape(0), use.tensor(1).elements or [None]
+    shape, given = use.shape(0), only_element(use.tensor(1))
     depth = scalars.converted(use.site, given, use.element(1), "i64")
     if not isinstance(depth, Expr):
         depth = use.site.fresh(is_data=True)
@@ -257,7 +257,7 @@ RULES = {
     ),
     "GatherElements": Entry(_gather_elements, "axis"),
     "GatherND": Entry(_gather_nd, "batch_dims"),
-    **entries("Scatter ScatterElements", _scatter_elements, f"axis {_REDUCTION}"),
+    "Scatter ScatterElements": Entry(_scatter_elements, f"axis {_REDUCTION}"),
     "ScatterND": Entry(_scatter_nd, _REDUCTION),
     "TensorScatter": Entry(_tensor_scatter, "axis mode"),
     "OneHot": Entry(_one_hot, "axis"),

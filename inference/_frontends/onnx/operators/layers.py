@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from affine import as_expr
-from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.axes import reduced_shape
 from inference._rules.broadcast import require_stretches
 from inference._rules.slices import equal_part
@@ -103,7 +103,7 @@ def _recurrent(gates: int, use: Use, is_turned: bool = False) -> list[Known]:
 
 
 _SKIPPING = "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization"
-_GELUS = " ".join(f"com.microsoft.{name}" for name in ("Gelu", "BiasGelu", "FastGelu", "QuickGelu"))
+_GELUS = "com.microsoft.Gelu BiasGelu FastGelu QuickGelu"
 # onnxruntime has these two at every opset, and ONNX has the first from opset 17 on.
 _BY_LAYER = "LayerNormalization SimplifiedLayerNormalization"
 
@@ -111,10 +111,10 @@ RULES = {
     "BatchNormalization": Entry(_batch_normalization, "epsilon momentum training_mode"),
     "InstanceNormalization": Entry(_instance_normalization, "epsilon"),
     "GroupNormalization": Entry(_group_normalization, "epsilon num_groups stash_type"),
-    **entries(_BY_LAYER, _layer_normalization, "axis epsilon stash_type", "T * *"),
+    _BY_LAYER: Entry(_layer_normalization, "axis epsilon stash_type", types="T * *"),
     "RMSNormalization": Entry(_layer_normalization, "axis epsilon stash_type"),
-    **entries(_SKIPPING, _skip_normalization, "epsilon", "T T T T T"),
-    **entries(_GELUS, _biased, "alpha", "T T"),
+    _SKIPPING: Entry(_skip_normalization, "epsilon", types="T T T T T"),
+    _GELUS: Entry(_biased, "alpha", types="T T"),
     "RNN": Entry(partial(_recurrent, 1), _RECURRENT),
     "GRU": Entry(partial(_recurrent, 3), _RECURRENT),
     "LSTM": Entry(partial(_recurrent, 4), _RECURRENT),

@@ -8,7 +8,7 @@ from functools import partial
 
 from affine import Expr
 from inference._frontends.indices import require_within, without_ignored
-from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.axes import axis_of, reduced_shape, require_filled
 from inference._rules.shapes import picked_shape
 from inference._types.formulas import ONE, ZERO
@@ -134,11 +134,11 @@ RULES = {
     "ReduceProd": Entry(partial(_reduce, "multiply"), _REDUCTION),
     "ReduceMin": Entry(partial(_reduce, "min"), _REDUCTION),
     "ReduceMax": Entry(partial(_reduce, "max"), _REDUCTION),
-    **entries(_OTHERS, partial(_reduce, ""), _REDUCTION),
-    **entries("ArgMax ArgMin", _place_of_extreme, "axis keepdims select_last_index"),
+    _OTHERS: Entry(partial(_reduce, ""), _REDUCTION),
+    "ArgMax ArgMin": Entry(_place_of_extreme, "axis keepdims select_last_index"),
     "TopK": Entry(_top_k, "axis k largest sorted"),
     "CumSum": Entry(partial(_running, "add"), "exclusive reverse"),
     "CumProd": Entry(partial(_running, "multiply"), "exclusive reverse"),
     "Det": Entry(_determinant),
-    **entries("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", _loss, "ignore_index reduction"),
+    "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": Entry(_loss, "ignore_index reduction"),
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from affine import Expr, as_expr
-from inference._frontends.onnx.decoding import Entry, Use, entries
+from inference._frontends.onnx.decoding import Entry, Use
 from inference._rules.axes import axis_of
 from inference._rules.shapes import require_sizes, with_size
 from inference._rules.windows import Window, window_count
@@ -63,8 +63,8 @@ def _mel_weights(use: Use) -> Shaped:
 RULES = {
     "DFT": Entry(_dft, "axis inverse onesided"),
     "STFT": Entry(_stft, "onesided"),
-    **entries(
-        "BlackmanWindow HammingWindow HannWindow", _window, "alpha beta output_datatype periodic"
+    "BlackmanWindow HammingWindow HannWindow": Entry(
+        _window, "alpha beta output_datatype periodic"
     ),
     "MelWeightMatrix": Entry(_mel_weights, "output_datatype"),
 }

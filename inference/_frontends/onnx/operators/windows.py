@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from affine import Expr, eq, maximum, minimum
-from inference._frontends.onnx.decoding import Entry, Use, entries, quantized
+from inference._frontends.onnx.decoding import Entry, Use, quantized
 from inference._rules.broadcast import require_stretches
 from inference._rules.needs import check_count
 from inference._rules.shapes import require_same_shape, require_sizes
@@ -243,12 +243,10 @@ RULES = {
     "DeformConv": Entry(_deformable, f"{_CONVOLUTION} offset_group"),
     "ConvTranspose": Entry(_transposed, f"{_CONVOLUTION} output_padding output_shape"),
     "CausalConvWithState": Entry(_causal, "activation dilation"),
-    **entries(
-        "MaxPool AveragePool LpPool",
-        _pool,
-        f"{_WINDOW} ceil_mode count_include_pad p storage_order",
+    "MaxPool AveragePool LpPool": Entry(
+        _pool, f"{_WINDOW} ceil_mode count_include_pad p storage_order"
     ),
-    **entries("GlobalMaxPool GlobalAveragePool GlobalLpPool", _global_pool, "p"),
+    "GlobalMaxPool GlobalAveragePool GlobalLpPool": Entry(_global_pool, "p"),
     "com.microsoft.QLinearAveragePool": quantized(
         _pool, [0], f"{_WINDOW} ceil_mode count_include_pad channels_last", "Q T Q T Q"
     ),

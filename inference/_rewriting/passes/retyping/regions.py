@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._ir.operations import Value
@@ -37,57 +37,42 @@ def branch(types: Types, op: MlirOp) -> Change:
     return Change([value.type.text for value in op.operands], results)
 
 
-def loop(types: Types, op: MlirOp) -> Change:
-    """A carried value is as static as it is at the start of each iteration, and at the end."""
-    block, count = op.regions[0][0], len(op.results)
-    kept = len(op.operands) - count
-    carried = list(
-        zip(
-            op.operands[kept:],
-            block.arguments[len(block.arguments) - count :],
-            op.results,
-            strict=True,
-        )
-    )
-    results = [
-        resized(vs[2].type.text, common(*(types.sizes(op, v) for v in vs))) for vs in carried
-    ]
-    results = _yielding(types, op, results)
-    for (_, argument, _), text in zip(carried, results, strict=True):
+def _agreed(types: Types, op: MlirOp, *lists: Sequence[Value]) -> list[str]:
+    """The types of values that take one another's place."""
+    rows = zip(*lists, strict=True)
+    return [resized(vs[0].type.text, common(*(types.sizes(op, v) for v in vs))) for vs in rows]
+
+
+def _retyped(types: Types, *regions: tuple[Sequence[Value], list[str]]) -> Callable[[Draft], None]:
+    """Gives the arguments of each region their types, and the edit that shows those."""
+    arguments = [(at, *pair) for at, each in enumerate(regions) for pair in zip(*each, strict=True)]
+    for _, argument, text in arguments:
         types.editor.original(argument).type = text
 
     def edit(draft: Draft) -> None:
-        for (_, argument, _), text in zip(carried, results, strict=True):
-            draft.redefine(argument.name, type=text)
+        is_shown = draft.is_generic or draft.op.name != "stablehlo.while"
+        for region, argument, text in arguments if is_shown else ():
+            draft.redefine(argument.name, type=text, region=region)
 
-    return Change([*(value.type.text for value in op.operands[:kept]), *results], results, edit)
+    return edit
+
+
+def loop(types: Types, op: MlirOp) -> Change:
+    """A carried value is as static as it is at the start of each iteration, and at the end."""
+    arguments, kept = op.regions[0][0].arguments, len(op.operands) - len(op.results)
+    carried = arguments[len(arguments) - len(op.results) :]
+    results = _yielding(types, op, _agreed(types, op, op.results, op.operands[kept:], carried))
+    operands = [*(value.type.text for value in op.operands[:kept]), *results]
+    return Change(operands, results, _retyped(types, (carried, results)))
 
 
 def while_loop(types: Types, op: MlirOp) -> Change:
     """Its operands go round through the first region, and its results through the second."""
     (head,), (body,) = op.regions
-
-    def agreed(*lists: Sequence[Value]) -> list[str]:
-        rows = zip(*lists, strict=True)
-        return [resized(vs[0].type.text, common(*(types.sizes(op, v) for v in vs))) for vs in rows]
-
-    operands = agreed(op.operands, head.arguments, body.passes)
-    if is_hlo := op.name == "stablehlo.while":  # whose head only tests, and passes nothing on
-        results = operands
-    else:
-        results = agreed(op.results, body.arguments, head.passes[1:])
+    results = operands = _agreed(types, op, op.operands, head.arguments, body.passes)
+    if op.name != "stablehlo.while":  # whose head only tests, and passes nothing on
+        results = _agreed(types, op, op.results, body.arguments, head.passes[1:])
         types.passed[terminator(head)] = ["i1", *results]
     types.passed[terminator(body)] = operands
-    arguments = [
-        (region, argument, text)
-        for region, (block, texts) in enumerate([(head, operands), (body, results)])
-        for argument, text in zip(block.arguments, texts, strict=True)
-    ]
-    for _, argument, text in arguments:
-        types.editor.original(argument).type = text
-
-    def edit(draft: Draft) -> None:
-        for region, argument, text in arguments if draft.is_generic or not is_hlo else ():
-            draft.redefine(argument.name, type=text, region=region)
-
+    edit = _retyped(types, (head.arguments, operands), (body.arguments, results))
     return Change(operands, results, edit)

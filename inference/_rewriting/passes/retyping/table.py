@@ -7,7 +7,9 @@ from collections.abc import Callable
 from inference._frontends.mlir.dialects.hlo_custom import TARGETS
 from inference._frontends.mlir.entries import all_entries
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._frontends.tables import by_name
 from inference._ir.effects import Gives
+from inference._ir.operations import blocks_of
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.type_text import sizes_of
 from inference._rewriting.passes.retyping import regions, windows
@@ -28,8 +30,7 @@ CASTS = ("tensor.cast", "memref.cast")
 
 def _on_values(types: Types, op: MlirOp) -> Change | None:
     """StableHLO and TOSA take any types that agree, but for those of regions and callees."""
-    blocks = [block for region in op.regions for block in region]
-    passed = [value for block in blocks for value in (*block.arguments, *block.passes)]
+    passed = [value for block in blocks_of(op) for value in (*block.arguments, *block.passes)]
     is_tied = op.name.endswith(("call", "composite", "tuple", "tuple_element")) or not op.results
     if op.name == "stablehlo.custom_call":  # a target that has a rule takes any sizes
         is_tied = not op.results or op.attribute("call_target_name") not in TARGETS
@@ -94,64 +95,45 @@ def _sized(first: int) -> Retyper:
     return rule
 
 
-def _both(names: str, rule: Retyper) -> dict[str, Retyper]:
-    return {f"{dialect}.{name}": rule for dialect in ("tensor", "memref") for name in names.split()}
-
-
-def _each(names: str, rule: Retyper) -> dict[str, Retyper]:
-    return dict.fromkeys(names.split(), rule)
-
-
 # The operations that only reach into or free one operand. Those with a rule below come later.
 _ACCESSES = [
     name
     for name, entry in all_entries().items()
     if name.startswith(("affine.", "memref.", "vector.")) or name == "tensor.extract"
     if entry.effects.gives is Gives.ANY and not entry.effects.is_whole and name != "vector.scatter"
-    if any(
-        each is not None
-        for each in (
-            entry.effects.reads,
-            entry.effects.writes,
-            entry.effects.frees,
-            entry.effects.element_of,
-        )
-    )
+    if entry.effects.names_operands
 ]
-_RULES: dict[str, Retyper] = {
-    **_both("dim rank", reading),
-    **_both("cast", _cast),
-    **_both("collapse_shape expand_shape", windows.reshape),
-    **_both("reshape", free),
+_TABLE: dict[str, Retyper] = {
+    "tensor.dim rank memref.dim rank": reading,
+    "tensor.cast memref.cast": _cast,
+    "tensor.collapse_shape expand_shape memref.collapse_shape expand_shape": windows.reshape,
+    "tensor.reshape memref.reshape": free,
     **dict.fromkeys(_ACCESSES, reading),
-    **_each("memref.extract_strided_metadata memref.extract_aligned_pointer_as_index", reading),
-    **_each("tensor.gather memref.copy", free),
-    **_each(
-        """tensor.bitcast memref.memory_space_cast memref.assume_alignment bufferization.to_tensor
-        bufferization.to_buffer bufferization.clone bufferization.materialize_in_destination""",
-        _alike,
-    ),
-    **_each("tensor.insert tensor.scatter vector.transfer_write", _updating(lambda _: 1)),
-    **_each("tensor.empty tensor.generate bufferization.alloc_tensor", _sized(0)),
-    **_each("memref.alloc memref.alloca", _sized(0)),
-    **_each("tensor.splat memref.realloc", _sized(1)),
+    "memref.extract_strided_metadata extract_aligned_pointer_as_index": reading,
+    "tensor.gather memref.copy": free,
+    """tensor.bitcast memref.memory_space_cast assume_alignment bufferization.to_tensor
+    to_buffer clone materialize_in_destination""": _alike,
+    "tensor.insert scatter vector.transfer_write": _updating(lambda _: 1),
+    "tensor.empty generate bufferization.alloc_tensor memref.alloc alloca": _sized(0),
+    "tensor.splat memref.realloc": _sized(1),
     "memref.view": _sized(2),
-    **_each("tensor.extract_slice memref.subview", windows.extract_slice),
-    **_each("tensor.insert_slice tensor.parallel_insert_slice", windows.insert_slice),
+    "tensor.extract_slice memref.subview": windows.extract_slice,
+    "tensor.insert_slice parallel_insert_slice": windows.insert_slice,
     "memref.transpose": windows.transpose,
     "memref.reinterpret_cast": windows.reinterpret,
     "tensor.concat": windows.concat,
     "tensor.pad": windows.pad,
-    **_each("linalg.pack linalg.unpack", windows.pack),
+    "linalg.pack unpack": windows.pack,
     "arith.select": _select,
-    **_each("scf.if affine.if scf.index_switch scf.execute_region", regions.branch),
-    **_each("scf.for affine.for scf.forall", regions.loop),
-    **_each("scf.while stablehlo.while", regions.while_loop),
-    **_each("stablehlo.if stablehlo.case", regions.branch),
+    "scf.if affine.if scf.index_switch execute_region": regions.branch,
+    "scf.for affine.for scf.forall": regions.loop,
+    "scf.while stablehlo.while": regions.while_loop,
+    "stablehlo.if case": regions.branch,
     "linalg.*": _updating(lambda op: len(op.operands) - len(op.results)),
-    **_each("arith.* math.*", _alike),
-    **_each("stablehlo.* chlo.* tosa.*", _on_values),
+    "arith.* math.*": _alike,
+    "stablehlo.* chlo.* tosa.*": _on_values,
 }
+_RULES = by_name(_TABLE)
 
 
 def rule_for(op: MlirOp) -> Retyper | None:

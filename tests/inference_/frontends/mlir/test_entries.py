@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 
 from inference._frontends.mlir import dialects, entries
+from inference._frontends.tables import by_name
 
 TABLES = {
     each.name: importlib.import_module(f"{dialects.__name__}.{each.name}").RULES
@@ -13,7 +14,7 @@ TABLES = {
 
 def test_each_entry_is_in_one_table_that_its_dialect_loads():
     for table, rules in TABLES.items():
-        for name, entry in rules.items():
+        for name, entry in by_name(rules).items():
             further = entries._FURTHER_TABLES.get(name.partition(".")[0], "")
             assert table in f"{entries._CORE} {further}".split(), name
             assert entries.all_entries()[name] is entry, name
