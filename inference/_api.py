@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from inference._rewriting.result import Rewritten
 
 
+def _quiet(_: str) -> None:
+    """Only the command line shows how far it is."""
+
+
 def is_graph(source: ProgramSource) -> bool:
     return is_onnx(source) or is_export(source)
 
@@ -108,7 +112,7 @@ def _limited_depth(program: Program) -> Iterator[None]:
 def ask(
     program: Program,
     question: Question,
-    show: Callable[[str], None] = lambda _: None,
+    show: Callable[[str], None] = _quiet,
     *,
     cost: bool = False,
     all_sizes: bool = False,
@@ -193,9 +197,8 @@ def check(
     overflow, and each store not to race.
     """
     if callable(program) and not is_export(program):
-        return check_kernels(
-            program, arguments or {}, lambda _: None, all_sizes, Premises(assume, names, at), rules
-        )
+        premises = Premises(assume, names, at)
+        return check_kernels(program, arguments or {}, _quiet, all_sizes, premises, rules)
     if arguments is not None:
         raise AffineError("only a Python function takes `arguments`")
     read = read_program(program, rules)
@@ -275,16 +278,8 @@ def rewrite(
     from inference._rewriting.pipeline import steps_of
 
     steps = steps_of(passes, pad)
-    return rewrite_source(
-        program,
-        steps,
-        "<input>",
-        lambda _: None,
-        Premises(assume, names, at),
-        function,
-        may_alias,
-        verify,
-    )
+    premises = Premises(assume, names, at)
+    return rewrite_source(program, steps, "<input>", _quiet, premises, function, may_alias, verify)
 
 
 def compare_sources(
@@ -340,15 +335,8 @@ def prove_equal(
     >>> prove_equal(clear, clear.replace("= 0 to", "= 1 to"))["clear"].counterexample
     {'arg0_0': 1, 'arg1': 1}
     """
-    given = before, "<before>"
-    return compare_sources(
-        given,
-        (after, "<after>"),
-        lambda _: None,
-        may_alias,
-        reorder_sums,
-        Premises(assume, names, at),
-    )
+    sources = (before, "<before>"), (after, "<after>")
+    return compare_sources(*sources, _quiet, may_alias, reorder_sums, Premises(assume, names, at))
 
 
 def loops_in(
@@ -400,6 +388,4 @@ def find_loops(
     >>> loop.runs, loop.parallel, [access.iteration for access in loop.accesses]
     (max(0, n - 1), False, [(('i', 1),), (('i', 2),)])
     """
-    return loops_in(
-        program, "<input>", lambda _: None, rules, may_alias, Premises(assume, names, at)
-    )
+    return loops_in(program, "<input>", _quiet, rules, may_alias, Premises(assume, names, at))

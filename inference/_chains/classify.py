@@ -20,11 +20,7 @@ class _Roles:
     @property
     def by_name(self) -> dict[str, tuple[str | None, ...]]:
         """Each role with the names of its loops, rather than their positions."""
-        roles = [
-            f.name
-            for f in dataclasses.fields(self)
-            if f.name not in ("loop_names", "strides", "dilations")
-        ]
+        roles = [name for name in vars(self) if name not in ("loop_names", "strides", "dilations")]
         return {
             role: tuple(None if at is None else self.loop_names[at] for at in getattr(self, role))
             for role in roles

@@ -33,6 +33,7 @@ from affine.view import Var, view
 from inference._rules.domain import require_divisors
 from inference._rules.indexing import Maps, maps_of
 from inference._rules.needs import Ledger, Requirement, check_count
+from inference._rules.spaces import within
 from inference._types.errors import ShapeError
 from inference._types.formulas import ZERO, names_known
 from inference._types.types import Shape, as_shape, names_in
@@ -111,10 +112,6 @@ def _name_of(origin: Expr | str) -> str:
     return node.name
 
 
-def _is_origin(loop: Loop) -> Condition:
-    return (loop.lower <= loop.var) & (loop.var < loop.upper) & eq(loop.var % loop.step, 0)
-
-
 def _origin_names(chosen: list[str] | None, dims: list[Expr], taken: frozenset[str]) -> list[str]:
     if chosen is None:
         chosen = []
@@ -170,7 +167,7 @@ def tile(
         sizes[at] = minimum(tiles[at], extents[at] - offsets[at])
         loops.append(Loop(name, 0, extents[at], tiles[at]))
     try:
-        inside = ledger.facts.assume(*map(_is_origin, loops))
+        inside = ledger.facts.assume(*(within([loop]) for loop in loops))
     except ContradictionError:
         inside, sizes = ledger.facts, [ZERO] * len(dims)  # no tile is ever run
     full = inside.simplify(all_of([offsets[at] + tiles[at] <= extents[at] for at in tiled]))

@@ -68,11 +68,7 @@ def require_within(site: Site, indices: Shaped, low: Expr, size: Expr) -> None:
         site.require(is_unused | some_fits, why, ends.least, ends.greatest, size)
     if indices.is_data:
         site.trust(_INDICES_ARE_DATA)
-    elif (
-        ends is not None
-        and Provenance.INPUTS in indices.source
-        and not site.holds(~_fit(ends, low, size))
-    ):
+    elif ends and Provenance.INPUTS in indices.source and not site.holds(~_fit(ends, low, size)):
         why = "the inputs' contents may take an index to {}, and it must be below {}"
         site.require(is_unused | _fit(ends, low, size), why, ends.greatest, size, exact=False)
     else:

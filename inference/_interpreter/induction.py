@@ -32,7 +32,6 @@ from inference._types.text import integer_type
 from inference._types.types import formulas_of
 from inference._values.known import (
     Known,
-    Leaf,
     Listed,
     Shaped,
     form_of,
@@ -89,14 +88,10 @@ def patched(here: Cursor, values: Sequence[Known], changes: Mapping[Slot, Expr])
     """The values with some leaves replaced. Whatever is no leaf is forgotten."""
     result: list[Known] = []
     for at, known in enumerate(values):
-        new: list[Leaf] = [
-            leaf
-            if (e := changes.get((at, k))) is None
-            else e >= 1
-            if isinstance(leaf, Condition)
-            else e
-            for k, leaf in enumerate(leaves(known))
-        ]
+        new = leaves(known)
+        for k, leaf in enumerate(new):
+            if (e := changes.get((at, k))) is not None:
+                new[k] = e >= 1 if isinstance(leaf, Condition) else e
         value = None if (at, _FORM) in changes else with_leaves(known, new)
         if isinstance(value, Shaped) and any((at, k) in changes for k in range(value.type.rank)):
             value = Shaped(value.type, None, value.place)  # its elements no longer pair up

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar, cast
 
 from affine import Condition, Expr, Facts
+from inference._grouping import grouped
 from inference._interpreter.events import Decided, Defined, Event, MemoryAccess, Reached
 from inference._interpreter.front_end import FrontEnd
 from inference._interpreter.naming import DataSizes
@@ -92,10 +93,7 @@ class Solution:
 
     @functools.cached_property
     def _by_kind(self) -> dict[type, list[Event]]:
-        found: dict[type, list[Event]] = {}
-        for event in self.log:
-            found.setdefault(type(event), []).append(event)
-        return found
+        return grouped((type(event), event) for event in self.log)
 
     @functools.cached_property
     def _known(self) -> dict[Value, Known]:
@@ -107,10 +105,7 @@ class Solution:
 
     @functools.cached_property
     def _decided(self) -> dict[Op, list[Decided]]:
-        found: dict[Op, list[Decided]] = {}
-        for each in self.events(Decided):
-            found.setdefault(each.need.op, []).append(each)
-        return found
+        return grouped((each.need.op, each) for each in self.events(Decided))
 
     def known(self, value: Value) -> Known:
         """What holds of a value of the function itself, where it is defined."""

@@ -150,12 +150,8 @@ class Walk:
             parent.is_uncertain = True
         for need in strongest(scope.needs):
             lifted = on_every_run(scope, need)
-            if (
-                lifted is not None
-                and not scope.loops
-                and is_unwieldy(lifted)
-                and need.kind is not Kind.LIMIT
-            ):
+            is_of_branch = not scope.loops and need.kind is not Kind.LIMIT
+            if lifted is not None and is_of_branch and is_unwieldy(lifted):
                 # It was open within the branch, so it is open outside too.
                 _list_only(need._replace(condition=lifted), parent)
             elif lifted is not None:

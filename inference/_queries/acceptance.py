@@ -77,11 +77,8 @@ class _Gate:
         for need in (*summary.on_opaque, *unresolved):
             names = solution.top.opaque_in(need.condition.variables)
             is_nameable = names and all(name in solution.data_sizes.values for name in names)
-            cause = (
-                f"what data makes of {', '.join(names)}"
-                if is_nameable
-                else "values without a formula"
-            )
+            data = f"what data makes of {', '.join(names)}"
+            cause = data if is_nameable else "values without a formula"
             doubts.append(_undecided(need.op, f"{need.why}; that rests on {cause}"))
         doubts += [_undecided(each.op, each.why) for each in solution.events(Skipped)]
         return doubts[0] if doubts else Acceptance(True)
@@ -103,7 +100,7 @@ class _Gate:
             return _undecided(limit.op, f"{limit.why}, and the sizes do not ensure that")
         try:
             other = solution.assuming(region.conditions)
-            return self.verdict(other, Summary.of(other), other.given)
+            return self.verdict(other, Summary(other), other.given)
         except AffineError as error:
             return _undecided(limit.op, str(error))
 

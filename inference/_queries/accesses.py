@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from affine import (
     TRUE,
     AffineError,
     Condition,
-    ContradictionError,
     Facts,
     all_of,
 )
+from inference._grouping import grouped
 from inference._interpreter.events import MemoryAccess, Skipped, Unresolved
 from inference._interpreter.lifting import strongest
 from inference._interpreter.scope import Kind, Need, Scope
@@ -38,13 +38,10 @@ class _Remedy(NamedTuple):
     scope: Scope
 
 
-def _sufficient(remedies: Iterable[_Remedy]) -> list[Need]:
+def _sufficient(remedies: list[_Remedy]) -> list[Need]:
     """Their conditions, but for those of claims that a stronger one in the same scope implies."""
-    claims: dict[Scope, list[Need]] = {}
-    lifted = {}
-    for condition, claim, scope in remedies:
-        claims.setdefault(scope, []).append(claim)
-        lifted[scope, claim.condition] = condition
+    claims = grouped((each.scope, each.claim) for each in remedies)
+    lifted = {(scope, claim.condition): condition for condition, claim, scope in remedies}
     return [
         claim._replace(condition=lifted[scope, claim.condition])
         for scope, alike in claims.items()
@@ -136,7 +133,7 @@ class AccessVerdicts:
             else:
                 worst[key] = replace(worst[key], precondition=condition)
         # Not restated under the requirements: an access may come before the assert that has one.
-        sufficient = split(_sufficient(each for needs in wanted.values() for each in needs))
+        sufficient = split(_sufficient([each for needs in wanted.values() for each in needs]))
         self.preconditions = summary.minimal(sufficient, solution.given, drops_clashes=False)
         self.records = tuple(sorted(worst.values(), key=lambda each: (each.line, each.column)))
 
@@ -182,10 +179,7 @@ class AccessVerdicts:
         kept, seen = {}, {TRUE}
         for key, needs in remedies.items():
             new = [need.condition for need in needs if need.condition not in seen]
-            try:
-                facts = facts.assume(*(c for c in new if not facts.implies(c)))
-            except ContradictionError:
-                continue
-            seen.update(new)
-            kept[key] = needs
+            if (more := narrowed(facts, *(c for c in new if not facts.implies(c)))) is not None:
+                facts, kept[key] = more, needs
+                seen.update(new)
         return kept

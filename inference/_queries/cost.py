@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable
 
 from affine import AffineError, Expr, ceildiv, maximum, total
+from inference._grouping import grouped
 from inference._interpreter.events import Defined, Skipped, Uncounted, Worked
 from inference._interpreter.scope import Scope
 from inference._interpreter.solution import Solution
@@ -59,9 +60,7 @@ class _Meter:
         )
 
     def multiply_adds(self) -> Expr:
-        by_scope: dict[Scope, list[Worked]] = {}
-        for each in self.solution.events(Worked):
-            by_scope.setdefault(each.scope, []).append(each)
+        by_scope = grouped((each.scope, each) for each in self.solution.events(Worked))
         return total(self._in_scope(*pair) for pair in by_scope.items())
 
     def _in_scope(self, scope: Scope, work: list[Worked]) -> Expr:
@@ -117,9 +116,8 @@ class _Meter:
                 continue
             if place.frame.allocations is None:
                 if op is not None and (sources := [v for v in op.operands if v.type.is_buffer]):
-                    self.left_out[op, f"the bytes of {value.name}: it may be a view or a copy"] = (
-                        None
-                    )
+                    why = f"the bytes of {value.name}: it may be a view or a copy"
+                    self.left_out[op, why] = None
                     owners[value] = [home for v in sources for home in owners.get(v, [v])]
                 continue
             is_view = op is not None and self.solution.front.effects(op).gives.is_view

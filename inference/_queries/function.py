@@ -159,7 +159,7 @@ def _not_empty(report: FunctionReport, solution: Solution) -> list[Condition]:
 def function_report(
     solution: Solution, progress: Callable[[str], None], extras: Extras
 ) -> FunctionReport:
-    summary = Summary.of(solution)
+    summary = Summary(solution)
     report = _main_report(solution, summary, progress, extras)
     # A model is meant for a runtime, so sizes that only that one refuses are refused too.
     is_refused = any(each.is_refused and each.need.op.node for each in solution.events(Unresolved))
@@ -177,7 +177,7 @@ def function_report(
 
         if solution.policy is not SHAPES:
             solution = solution.assuming(solution.assumed)
-            summary = Summary.of(solution)
+            summary = Summary(solution)
         untrue = () if report.conflicts else tuple(misstatements(solution, summary))
         report = replace(report, acceptance=acceptance_of(solution, summary), misstated=untrue)
     if solution.function.guards is not None:

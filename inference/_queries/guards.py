@@ -57,7 +57,7 @@ def with_guards(report: FunctionReport, solution: Solution, summary: Summary) ->
     guards = solution.function.guards
     assert guards is not None
     guarded = solution.beside(guards.front)
-    tested = Summary.of(guarded)
+    tested = Summary(guarded)
     needs, allowed = _own(solution, summary), _own(guarded, tested)
     unread = [Unfollowed(0, e.op.name, e.why, e.op.node) for e in guarded.events(Skipped)]
     report = replace(

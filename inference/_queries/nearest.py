@@ -47,12 +47,12 @@ def refusal_of(solution: Solution, guards: FrontEnd | None = None) -> Refusal | 
     if not (pins := solution.pins):
         return None
     general = solution.assuming([c for c in solution.assumed if pin_of(c) is None])
-    summary = Summary.of(general)
+    summary = Summary(general)
     if general.events(Clash):
         return None
     held: Sequence[Condition] = [eq(symbol(name), value) for name, value in pins.items()]
     at = general.given.assume(*held)
-    tests = [] if guards is None else Summary.of(general.beside(guards)).needs
+    tests = [] if guards is None else Summary(general.beside(guards)).needs
     tests = [test for test in tests if all(test.condition != n.condition for n in summary.needs)]
     needs = [need for need in (*summary.needs, *tests) if need.kind is not Kind.LIMIT]
     try:

@@ -32,11 +32,9 @@ def misstatements(solution: Solution, summary: Summary) -> Iterator[Misstatement
         if len(stated) == len(found) and not claims:
             return None
         point = facts.prove(all_of(claims) if len(stated) == len(found) else FALSE).counterexample
-        return (
-            None
-            if point is None
-            else tuple((n, point[n]) for n in signature.variables if n in point)
-        )
+        if point is None:
+            return None
+        return tuple((name, point[name]) for name in signature.variables if name in point)
 
     for each in solution.events(Defined):
         kind, known = each.value.type, each.known

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from affine import FALSE, TRUE, AffineError, Condition, ContradictionError, Expr, Facts, eq, symbol
 from affine.view import Max, Min, Product, linear_parts, view, walk
 from inference._interpreter.events import Clash
-from inference._interpreter.scope import Kind, Need, Scope
+from inference._interpreter.scope import Kind, Need
 from inference._interpreter.solution import Solution
 from inference._ir.operations import Op
 from inference._reports.records import Conflict, Forced, ProgramValue
@@ -70,11 +70,11 @@ def _with(given: Facts, conditions: Sequence[Condition]) -> Facts:
 
 
 class Summary:
-    """`given` are the facts before the first operation, and `names` the arguments' variables."""
+    """What one function requires. `given` are the facts before its first operation."""
 
-    def __init__(self, given: Facts, names: Iterable[str], top: Scope) -> None:
-        self.given = given
-        self.seniority = {name: rank for rank, name in enumerate(names)}
+    def __init__(self, solution: Solution) -> None:
+        self.given, top = solution.given, solution.top
+        self.seniority = {name: rank for rank, name in enumerate(solution.signature.variables)}
         needs = split(top.needs)
         self.on_opaque = [need for need in needs if top.opaque_in(need.condition.variables)]
         # An opaque size that must equal a formula is that formula from then on.
@@ -91,15 +91,11 @@ class Summary:
             for need in needs
             if not top.opaque_in(need.condition.variables) and need.condition != TRUE
         ]
-        self.needs = self.minimal(self.all_needs, given)
+        self.needs = self.minimal(self.all_needs, self.given)
         light = [need.condition for need in self.needs if not _is_heavy(need)]
-        self._light = self.facts if len(light) == len(self.needs) else _with(given, light)
+        self._light = self.facts if len(light) == len(self.needs) else _with(self.given, light)
         self._equal = self._definitions(need.condition for need in self.needs)
         self.tidy = functools.cache(self._tidy)
-
-    @classmethod
-    def of(cls, solution: Solution) -> Summary:
-        return cls(solution.given, solution.signature.variables, solution.top)
 
     @functools.cached_property
     def facts(self) -> Facts:

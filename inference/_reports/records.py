@@ -185,11 +185,8 @@ class FunctionReport:
     def ok(self) -> bool:
         """Whether nothing clashes or is untrue, and all that `check` was to prove is proved."""
         is_accepted = self.acceptance is None or self.acceptance.holds is True
-        return (
-            is_accepted
-            and all(self.accesses)
-            and not (self.conflicts or self.misstated or self.refusal)
-        )
+        is_consistent = not (self.conflicts or self.misstated or self.refusal)
+        return is_accepted and is_consistent and all(self.accesses)
 
     def __bool__(self) -> bool:
         return self.ok

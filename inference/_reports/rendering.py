@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from affine import FALSE, TRUE, Expr, Facts, as_expr
 from affine.view import Max, Sum, view
+from inference._grouping import grouped
 from inference._reports.records import (
     Access,
     Conflict,
@@ -80,11 +81,8 @@ class Page:
             return
         text = printable(self.lines[line - 1])
         indent = len(text) - len(text.lstrip())
-        yield (
-            "  "
-            + text[indent : indent + _EXCERPT].rstrip()
-            + (" ..." if len(text.rstrip()) > indent + _EXCERPT else "")
-        )
+        more = " ..." if len(text.rstrip()) > indent + _EXCERPT else ""
+        yield f"  {text[indent : indent + _EXCERPT].rstrip()}{more}"
         if column is not None and indent < column <= indent + _EXCERPT:
             yield " " * (column + 1 - indent) + self.paint("good", "^")
 
@@ -222,11 +220,8 @@ class Page:
             )
             yield from () if function.refusal else _guards(function)
         yield from self.caveats(function)
-        if (
-            verdict is not None
-            and verdict.holds is None
-            and (sizes := [each for each in function.unknowns if each.node])
-        ):
+        if verdict is not None and verdict.holds is None:
+            sizes = [each for each in function.unknowns if each.node]
             yield from opaque_text(sizes, "bound these with --assume, as far as your data allows")
 
     def _accesses(self, function: FunctionReport) -> Iterator[str]:
@@ -308,9 +303,7 @@ def opaque_text(values: Sequence[Opaque], title: str = "no formula for") -> Iter
 
 
 def _notes(title: str, notes: Sequence[Unfollowed]) -> Iterator[str]:
-    alike: dict[tuple[str, str], list[Unfollowed]] = {}
-    for each in notes:
-        alike.setdefault((each.op, each.why), []).append(each)
+    alike = grouped(((each.op, each.why), each) for each in notes)
     if alike:
         yield title
     for first, *others in alike.values():

@@ -91,11 +91,8 @@ def is_unwieldy(formula: Expr | Condition) -> bool:
     nothing."""
     if len(formula.variables) < MANY_VARIABLES:
         return False
-    if (
-        isinstance(formula, Condition)
-        and isinstance(top := view(formula), Or)
-        and len(top.parts) > _MANY_CASES
-    ):
+    top = view(formula) if isinstance(formula, Condition) else None
+    if isinstance(top, Or) and len(top.parts) > _MANY_CASES:
         return True
     nodes = [view(part) for part in walk(formula)]
     if any(isinstance(node, Min | Max) and len(node.operands) > _MANY_CASES for node in nodes):

@@ -165,11 +165,9 @@ def unary(
         return rough.logarithm(site, x) if element in PRECISION else None
     if name == "sqrt":
         value = floats.value_of(x) if isinstance(x, Real) and element in PRECISION else None
-        return (
-            None
-            if value is None or value < 0
-            else floats.exactly(math.sqrt(value), PRECISION[element])
-        )
+        if value is None or value < 0:
+            return None
+        return floats.exactly(math.sqrt(value), PRECISION[element])
     if name == "not":
         return ~x if isinstance(x, Condition) else binary("subtract", a=-ONE, b=x)
     if name == "sign":

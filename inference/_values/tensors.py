@@ -242,16 +242,13 @@ def transposed(site: Evaluator, tensor: Shaped, order: Sequence[int]) -> Content
     )
 
 
-def _stretched_index(own: Shape, shape: Shape, dims: Iterable[int], index: Shape) -> list[Expr]:
+def _stretched_index(own: Shape, shape: Shape, dims: Iterable[int] | None, at: Shape) -> list[Expr]:
     """A size that may be 1 is broadcast just if it is, so its subscript is clamped."""
+    dims = range(len(shape) - len(own), len(shape)) if dims is None else dims
     return [
-        ZERO if size == 1 else index[dim] if size == shape[dim] else minimum(index[dim], size - 1)
+        ZERO if size == 1 else at[dim] if size == shape[dim] else minimum(at[dim], size - 1)
         for size, dim in zip(own, dims, strict=True)
     ]
-
-
-def _last_dims(own: Shape, shape: Shape) -> range:
-    return range(len(shape) - len(own), len(shape))
 
 
 def stretched(
@@ -261,8 +258,7 @@ def stretched(
     own = tensor.type.shape
     if dims is None and own == shape:
         return tensor.contents
-    places = _last_dims(own, shape) if dims is None else dims
-    return reindexed(site, tensor, shape, lambda at: _stretched_index(own, shape, places, at), True)
+    return reindexed(site, tensor, shape, lambda at: _stretched_index(own, shape, dims, at), True)
 
 
 def sliced(
@@ -286,11 +282,7 @@ def taken(
         picked = cast(Expr, element_at(site, indices, index[dim:end]))
         return [*index[:dim], picked + size if (picked.constant or 0) < 0 else picked, *index[end:]]
 
-    return (
-        reindexed(site, tensor, shape, origin)
-        if small_shape(shape) is not None
-        else some_of(tensor)
-    )
+    return some_of(tensor) if small_shape(shape) is None else reindexed(site, tensor, shape, origin)
 
 
 def padded(
@@ -318,11 +310,7 @@ def mapped(
         given = []
         for each in operands:
             own = each.type.shape
-            at = (
-                index
-                if own == shape
-                else _stretched_index(own, shape, _last_dims(own, shape), index)
-            )
+            at = index if own == shape else _stretched_index(own, shape, None, index)
             given.append(element_at(there, each, at))
         return None if any(e is None for e in given) else function(there, *given)
 

@@ -53,11 +53,10 @@ def unary(name: str) -> Decoder:
 
 
 def compare(relation: str, is_unsigned: bool = False) -> Decoder:
-    return lambda _: (
-        lambda there, a, b: scalars.settled(
-            there, scalars.compared(there, relation, a, b, is_unsigned)
-        )
-    )
+    def compared(there: Evaluator, a: Element, b: Element) -> Element:
+        return scalars.settled(there, scalars.compared(there, relation, a, b, is_unsigned))
+
+    return lambda _: compared
 
 
 def clamp(site: Site) -> Scalar:

@@ -15,7 +15,7 @@ from inference._ir.effects import PURE, UNKNOWN, Effects
 from inference._ir.operations import Op, Value
 from inference._rules.shapes import require_same_shape, require_sizes
 from inference._types.formulas import symbolic_divisors
-from inference._types.types import Shape, Type, like
+from inference._types.types import Shape, TensorType, Type, like
 from inference._values.evaluator import NoFormulaError
 from inference._values.known import Known, Shaped
 
@@ -152,6 +152,13 @@ def with_dynamic_sizes(site: Site, dynamic: Sequence[Value]) -> Type:
     shape = [next(remaining) if size.constant is None else size for size in declared.shape]
     require_sizes(shape, site)
     return _resized(declared, tuple(shape))
+
+
+def allocated(site: Site, dynamic: Sequence[Value]) -> Shaped:
+    """A new buffer. Under a layout of its own, only its sizes are known."""
+    result = with_dynamic_sizes(site, dynamic)
+    is_plain = getattr(site.declared(), "is_identity", False)
+    return Shaped(result if is_plain else TensorType(result.shape, result.element))
 
 
 def fields_of(site: Site, attribute: str, understood: str) -> dict[str, tuple[int, ...]]:

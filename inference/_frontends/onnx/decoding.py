@@ -14,7 +14,7 @@ from inference._frontends.onnx.reading.records import ABSENT, GraphNode
 from inference._frontends.onnx.reading.tensors import element_name
 from inference._frontends.onnx.reading.variables import text_of
 from inference._interpreter.site import Site
-from inference._ir.operations import MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT
+from inference._ir.operations import MAX_TRACKED_ELEMENTS, UNKNOWN_ELEMENT, Value
 from inference._rules.axes import axis_of
 from inference._rules.broadcast import broadcast_shape
 from inference._rules.contractions import same_size
@@ -53,15 +53,16 @@ class Use:
     def has(self, at: int) -> bool:
         return at < len(self.node.operands) and self.node.operands[at] is not ABSENT
 
-    def known(self, at: int) -> Known:
+    def _operand(self, at: int) -> Value:
         if not self.has(at):
             raise self.invalid(f"its input {at} is missing")
-        return self.site.known([self.node.operands[at]])[0]
+        return self.node.operands[at]
+
+    def known(self, at: int) -> Known:
+        return self.site.known([self._operand(at)])[0]
 
     def tensor(self, at: int) -> Shaped:
-        if not self.has(at):
-            raise self.invalid(f"its input {at} is missing")
-        return self.site.shaped(self.node.operands[at])
+        return self.site.shaped(self._operand(at))
 
     def tensors(self) -> list[Shaped]:
         return [self.tensor(at) for at in range(max(len(self.node.operands), 1))]
@@ -129,8 +130,7 @@ class Use:
     def runtime_needs_filled(self, *sizes: Expr) -> None:
         """The specification allows them to be 0."""
         for size in sizes:
-            why = "onnxruntime needs the size {} not to be 0"
-            self.site.require(size >= 1, why, size, exact=False)
+            self.runtime_needs(size >= 1, "the size {} not to be 0", size)
 
     def runtime_needs(self, condition: Condition | bool, what: str, *values: object) -> None:
         """The specification allows what onnxruntime does not."""
@@ -240,10 +240,7 @@ class Use:
         return element_name(code) if code or not default else default
 
     def result(
-        self,
-        shape: Sequence[Expr],
-        element: str = "",
-        contents: Contents | None = None,
+        self, shape: Sequence[Expr], element: str = "", contents: Contents | None = None
     ) -> Shaped:
         """Its element type is that of the first operand, unless one is given."""
         return Shaped(tensor_type(tuple(shape), element or self.element()), contents)

@@ -192,7 +192,7 @@ class _Comparison:
     def _proved(self, pairs: Sequence[Pair]) -> FunctionEquality:
         """It is proved if the `pairs` do not overlap."""
         solution, function = self.before.solution, self.before.solution.function
-        summary = Summary(solution.given, solution.signature.variables, solution.top)
+        summary = Summary(solution)
         limits = summary.tightest([n for n in split(solution.top.needs) if n.kind is Kind.LIMIT])
         words = [_NO_OVERFLOW, *function.premises]
         if pairs and self.rules.may_alias:

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from affine import Facts, Loop
 from inference._dataflow.tracer import Meaning
-from inference._interpreter.events import Clash, LoopRun, MemoryAccess, Trusted, Unresolved
+from inference._grouping import grouped
+from inference._interpreter.events import Clash, LoopRun, Trusted, Unresolved
 from inference._interpreter.front_end import FrontEnd
 from inference._interpreter.policy import BOUNDS, FLOW
 from inference._interpreter.scope import Kind, Scope
@@ -48,13 +49,8 @@ def loops_of(
     }
     shared = shared_arguments(solutions)
     for name, solution in solutions.items():
-        finder, loops = (
-            LoopFinder(solution, meaning_of, shared[name], may_alias),
-            list[ProgramLoop](),
-        )
-        by_op: dict[Op, list[LoopRun]] = {}
-        for run in solution.events(LoopRun):
-            by_op.setdefault(run.op, []).append(run)
+        finder = LoopFinder(solution, meaning_of, shared[name], may_alias)
+        loops, by_op = list[ProgramLoop](), grouped((x.op, x) for x in solution.events(LoopRun))
         for done, runs in enumerate(by_op.values()):
             progress(f"judged {done} of {len(by_op)} loops of @{solution.name}")
             loops += _joined([list(finder.records(run)) for run in runs])
@@ -84,10 +80,7 @@ class LoopFinder:
         self.carrying = Carrying(solution, meaning_of)
         valid = functools.cache(self._valid)
         self.setting = Setting(solution, shared, valid, self.carrying.runs_validly)
-        self.touches: dict[Scope, list[MemoryAccess]] = {}
-        for access in solution.accesses:
-            for scope in access.point.scope.ancestry():
-                self.touches.setdefault(scope, []).append(access)
+        self.touches = grouped((s, a) for a in solution.accesses for s in a.point.scope.ancestry())
 
     def _valid(self) -> Facts | None:
         shapes = self.solution.assuming(self.solution.assumed)
@@ -192,7 +185,7 @@ def _assumptions(
 ) -> Iterator[Requirement]:
     op, signature = solution.function.op, solution.signature
     needs = [*split(solution.top.needs), *(each.need for each in solution.events(Unresolved))]
-    summary = Summary(solution.given, signature.variables, solution.top)
+    summary = Summary(solution)
     limits = summary.tightest([need for need in needs if need.kind is Kind.LIMIT])
     yield from dict.fromkeys(map(requirement, [*summary.needs, *limits]))
     for step, run in counter.steps.items():

@@ -17,6 +17,7 @@ from inference._chains.tiling import Tiling
 from inference._files import write_whole
 from inference._reports.pictures.nests import Accesses, of_nest
 from inference._reports.pictures.svg import DASHES, Index, Square, check_size, render
+from inference._reports.rendering import values_text
 from inference._types.errors import ShapeError
 from inference._types.formulas import ONE
 from inference._types.parser import as_type
@@ -54,36 +55,31 @@ def _two_dims(rank: int) -> None:
         )
 
 
+def _in_memory(given: Type) -> MemRefType:
+    return given if isinstance(given, MemRefType) else MemRefType(given.shape, given.element)
+
+
 def _of_chain(
     chain: Inferred[Type], number: Callable[[Expr], int], at: dict[str, int]
 ) -> dict[Index, Square]:
     """The first source's grid, each cell labelled with its place in the result."""
     _two_dims(len(chain.source.shape))
-    index_map, result = chain.source_index, chain.type
+    index_map, result = chain.source_index, _in_memory(chain.type)
     if index_map is None:
         raise ShapeError("draw", "this result has no source_index")
     for reason in chain.reasons:
         if not reason.condition.evaluate(at):
             raise ShapeError("draw", f"these sizes break `{reason.condition}`: {reason.why}")
-    strides = (
-        result.strides
-        if isinstance(result, MemRefType) and result.strides
-        else row_major(result.shape)
-    )
-    offset = (
-        number(result.offset) if isinstance(result, MemRefType) and result.offset is not None else 0
-    )
+    strides, offset = result.strides or row_major(result.shape), result.offset
+    start = 0 if offset is None else number(offset)
     steps, tiled = list(map(number, strides)), max(len(result.shape) - len(chain.source.shape), 0)
     cells: dict[Index, Square] = {}
     for index in _box(list(map(number, result.shape))):
         point = at | dict(zip(map(str, index_map.dims), index, strict=True))
         place = tuple(e.evaluate(point) for e in index_map.results)
-        address = offset + sum(i * step for i, step in zip(index, steps, strict=True))
-        cell = Square(
-            address,
-            index[: len(index) - tiled] if tiled else (),
-            not chain.has_source.evaluate(point),
-        )
+        address = start + sum(i * step for i, step in zip(index, steps, strict=True))
+        tile = index[: len(index) - tiled] if tiled else ()
+        cell = Square(address, tile, not chain.has_source.evaluate(point))
         if min(place) >= 0 and (place not in cells or cells[place].is_padding):
             cells[place] = cell
     return cells
@@ -107,11 +103,8 @@ def _of_layout(
     for index in _box(padded):
         point = at | dict(zip(map(str, layout.dims), index, strict=True))
         tile_index = tuple(layout.results[result].evaluate(point) for result in outer)
-        cells[index] = Square(
-            address.evaluate(point),
-            tile_index,
-            any(i >= n for i, n in zip(index, shape, strict=True)),
-        )
+        is_padding = any(i >= n for i, n in zip(index, shape, strict=True))
+        cells[index] = Square(address.evaluate(point), tile_index, is_padding)
     return cells
 
 
@@ -150,15 +143,11 @@ def _nest_picture(
     if given is not None:
         title += f", by ({', '.join(map(str, given(*(loop.var for loop in loops))))})"
     kinds = {arrow.kind for arrow in arrows}
-    notes = [_values(at), "numbers: order of visit"]
+    notes = [values_text(at.items()), "numbers: order of visit"]
     notes += [f"{look}: {kind}" for kind, (look, _) in DASHES.items() if kind in kinds]
     notes += ["red: broken"] * any(arrow.is_broken for arrow in arrows)
     origin = tuple(min(((0, *place)[axis] for place in cells), default=0) for axis in (-2, -1))
     return Picture(render(cells, title, "; ".join(filter(None, notes)), arrows, origin))
-
-
-def _values(at: dict[str, int]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in at.items())
 
 
 def draw(
@@ -198,17 +187,13 @@ def draw(
 
     meaning = "place in memory"
     if isinstance(subject, Tiling):
-        title, cells, meaning = (
-            ", ".join(map(str, subject.loops)),
-            _of_tiling(subject, number, values),
-            "order of visit",
-        )
+        title, meaning = ", ".join(map(str, subject.loops)), "order of visit"
+        cells = _of_tiling(subject, number, values)
     elif isinstance(subject, Inferred):
         title, cells = f"{subject.source} -> {subject.type}", _of_chain(subject, number, values)
     else:
         given = as_type(subject)
-        memref = given if isinstance(given, MemRefType) else MemRefType(given.shape, given.element)
-        title, cells = str(given), _of_layout(memref, number, values)
-    notes = [_values(values), f"numbers: {meaning}"]
+        title, cells = str(given), _of_layout(_in_memory(given), number, values)
+    notes = [values_text(values.items()), f"numbers: {meaning}"]
     notes += ["hatched: padding"] * any(cell.is_padding for cell in cells.values())
     return Picture(render(cells, title, "; ".join(note for note in notes if note)))

@@ -121,14 +121,8 @@ def render(
         if cell.is_padding:
             parts.append(f'<rect class="padding" {square} fill="url(#padding)"/>')
         if cell.label >= 0 or not cell.is_padding:
-            parts.append(
-                _text(
-                    x + side / 2,
-                    y + side / 2 + 4,
-                    cell.label,
-                    f'text-anchor="middle" fill="{"#666" if cell.is_padding else "#111"}"',
-                )
-            )
+            style = f'text-anchor="middle" fill="{"#666" if cell.is_padding else "#111"}"'
+            parts.append(_text(x + side / 2, y + side / 2 + 4, cell.label, style))
         edges = {
             (i - 1, j): f"M{x} {y}h",
             (i + 1, j): f"M{x} {y + side}h",

@@ -159,11 +159,7 @@ def write_form(
     maps = [each.text(_flat(side), relations) for each, side in zip(places, sides, strict=True)]
     maps = list(map(editor.aliases.spelled, maps))
     kept = draft.operands[: ACCESSES.get(op.name, -1) + 1]
-    carried = (
-        draft.operands[len(draft.operands) - len(draft.results) :]
-        if op.name == "affine.for"
-        else []
-    )
+    carried = draft.carried if op.name == "affine.for" else []
     operands = [*kept, *(value for each in places for value in each.operands), *carried]
     if draft.is_generic:
         counts = [len(each.operands) for each in places] + [len(carried)]

@@ -60,6 +60,11 @@ class Draft:
         """The first piece, masked."""
         return masked(self.pieces[0])
 
+    @property
+    def carried(self) -> list[Ssa]:
+        """The operands of a loop from which its results start."""
+        return self.operands[len(self.operands) - len(self.results) :]
+
     def put(self, span: TextRange, text: str, piece: int = 0) -> None:
         old = self.pieces[piece]
         self.pieces[piece] = old[: span[0]] + text + old[span[1] :]

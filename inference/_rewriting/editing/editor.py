@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
+from inference._grouping import grouped
 from inference._ir.operations import Block, Value
 from inference._rewriting.editing.draft import Draft
 from inference._rewriting.editing.places import Places, is_written, written_in
@@ -58,11 +59,7 @@ class Editor:
     @functools.cached_property
     def users(self) -> dict[Value, list[MlirOp]]:
         """In the function as it was read, once for each use."""
-        found = defaultdict[Value, list[MlirOp]](list)
-        for op in self.ops:
-            for value in op.operands:
-                found[value].append(op)
-        return found
+        return grouped((value, op) for op in self.ops for value in op.operands)
 
     @functools.cached_property
     def roles(self) -> Roles:

@@ -98,8 +98,7 @@ def set_forall_counts(draft: Draft, counts: Sequence[Ssa], outputs: Sequence[Ssa
 
 def set_range(draft: Draft, lower: Ssa, upper: Ssa, step: Ssa) -> None:
     """Gives an `affine.for` in custom form the range of an `scf.for`."""
-    carried = draft.operands[len(draft.operands) - len(draft.results) :]
-    draft.operands = [lower, upper, step, *carried]
+    draft.operands = [lower, upper, step, *draft.carried]
     # Only the newest MLIR reads a location on the counter of an `scf.for`.
     if location := re.match(r"[^=]*?(\s+loc\()", draft.head):
         draft.put((location.start(1), closing(draft.head, location.end() - 1)), "")

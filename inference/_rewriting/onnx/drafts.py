@@ -51,7 +51,7 @@ class Knowledge:
     """What holds on each run of the model that gets to its end."""
 
     def __init__(self, model: Any, solution: Solution) -> None:
-        self.solution, self.tidy = solution, Summary.of(solution).tidy
+        self.solution, self.tidy = solution, Summary(solution).tidy
         self.opset = next((e.version for e in model.opset_import if is_standard(e)), 0)
         self.definitions = Counter(
             name

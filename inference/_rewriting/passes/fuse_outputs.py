@@ -134,7 +134,7 @@ def start_tiles_within(body: Body, producer: MlirOp, loop: MlirOp) -> str:
         return ""
     part = slicing.sliced(emitter, editor.value(result), offsets, sizes, f"{result.name}_tile")
     started = slicing.inserted(emitter, part, editor.value(last.argument), offsets, sizes)
-    for user in editor.users[last.argument]:
+    for user in editor.users.get(last.argument, ()):
         if user.name != "tensor.dim":
             editor.draft(user).set_operand(_places(user, last.argument)[0], started)
     emitter.insert()

@@ -179,9 +179,8 @@ def _scf(body: Body, op: MlirOp) -> None:
 def _forall(body: Body, op: MlirOp) -> None:
     editor, operands = body.editor, iter(body.editor.operands(op))
     columns = listed_terms(op, restating.FORALL_LISTS, operands)
-    if set(op.attribute(restating.FORALL_LISTS[0])) <= {0} and set(
-        op.attribute(restating.FORALL_LISTS[2])
-    ) <= {1}:
+    lowers, _, steps = map(op.attribute, restating.FORALL_LISTS)
+    if set(lowers) <= {0} and set(steps) <= {1}:
         return
     ranges, emitter = list(zip(*columns, strict=True)), Emitter(body, op)
     if why := _obstacle(emitter, ranges, INDEX_BITS):

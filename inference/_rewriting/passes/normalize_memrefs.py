@@ -137,26 +137,18 @@ class _Normalizer:
                 if op.name in (*ALLOCATIONS, RECAST) or "affine_map" in family.type:
                     body.note(op, family.obstacle)
         for body in self._bodies:
-            if any(
-                self._layout(value)
-                for op in body.editor.ops
-                for value in (*op.operands, *op.results)
-            ):
+            if any(self._layout(v) for op in body.editor.ops for v in (*op.operands, *op.results)):
                 body.change_all(self._operation)
 
     def _signature(self, body: Body) -> None:
         function = body.function
         old = signature_of(function)
-        inputs, results = (
-            [
-                found.type
-                if (found := self._layout(SignatureSlot(function, bool(side), at)))
-                else text
-                for at, text in enumerate(texts)
-            ]
-            for side, texts in enumerate(old)
-        )
-        if (inputs, results) != old:
+        inputs, results = new = list(old[0]), list(old[1])
+        for is_result, texts in enumerate(new):
+            for at in range(len(texts)):
+                if found := self._layout(SignatureSlot(function, bool(is_result), at)):
+                    texts[at] = found.type
+        if new != old:
             set_signature(
                 body.editor, inputs, results, [self._extra[k] for k in self._extra_of(function)]
             )

@@ -50,14 +50,10 @@ def _is_first_measure(body: Body, op: MlirOp, size: Expr) -> bool:
 
 
 def _origin(body: Body, size: Expr) -> str:
-    origins = [
-        body.solution.opaque[name].op
-        for name in sorted(size.variables)
-        if name in body.solution.opaque
-    ]
-    return (
-        f"the size comes from {origins[0].name}, which gives no formula for it" if origins else ""
-    )
+    for name in body.solution.top.opaque_in(size.variables):
+        maker = body.solution.opaque[name].op
+        return f"the size comes from {maker.name}, which gives no formula for it"
+    return ""
 
 
 def _measure(body: Body, op: MlirOp) -> None:

@@ -6,11 +6,11 @@ of a private function follows from all its calls. Any other stays, since callers
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from inference._frontends.mlir.reading.bindings import MlirOp
+from inference._grouping import grouped
 from inference._ir.operations import Value
 from inference._rewriting.body import Body
 from inference._rewriting.editing.editor import terminator
@@ -46,15 +46,12 @@ def common(*shapes: Sizes) -> Sizes:
 
 def _agreed(types: Sequence[str], users: Iterable[Call]) -> list[str]:
     """The types, as static as the operands of all these calls or returns are."""
-    listed = list(users)
-    return [
-        with_sizes(
-            text, common(*(constant_sizes(body, op, op.operands[at]) for body, op in listed))
-        )
-        if listed and None in (sizes_of(text) or ())
-        else text
-        for at, text in enumerate(types)
-    ]
+    agreed, listed = list(types), list(users)
+    for at, text in enumerate(types):
+        if listed and None in (sizes_of(text) or ()):
+            shapes = (constant_sizes(body, op, op.operands[at]) for body, op in listed)
+            agreed[at] = with_sizes(text, common(*shapes))
+    return agreed
 
 
 def exits(body: Body) -> list[MlirOp]:
@@ -79,15 +76,11 @@ def _inputs(body: Body, old: list[str], calls: Sequence[Call]) -> list[str] | No
 
 def private_calls(bodies: Sequence[Body]) -> dict[Body, list[Call]]:
     """The calls of each private function that nothing but calls refers to."""
-    calls: dict[MlirOp, list[Call]] = defaultdict(list)
-    for body in bodies:
-        for op in body.editor.ops:
-            if callee := called_by(op):
-                calls[callee].append((body, op))
+    calls = grouped((called_by(op), (body, op)) for body in bodies for op in body.editor.ops)
     return {
         body: found
         for body in bodies
-        if (found := calls[body.function])
+        if (found := calls.get(body.function))
         and body.may_change
         and body.function.attribute("sym_visibility") == "private"
         and len(found) == body.unit.references[body.function.attribute("sym_name")]

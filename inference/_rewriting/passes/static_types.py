@@ -34,11 +34,8 @@ class Retyper:
 
     def static(self, op: MlirOp, value: Value) -> str:
         text = self.editor.value(value).type
-        return (
-            with_sizes(text, self.sizes(op, value))
-            if "?" in text and sizes_of(text) and not value.type.text.startswith("!")
-            else text
-        )
+        is_open = "?" in text and sizes_of(text) and not value.type.text.startswith("!")
+        return with_sizes(text, self.sizes(op, value)) if is_open else text
 
     def at_hand(self, op: MlirOp, value: Value) -> str:
         """The static type if a value of that type exists, and else the type that this one has."""

@@ -122,10 +122,8 @@ class Structured:
         negative = self._signed_zeros(loop)
         if negative is not None:
             return dict.fromkeys(negative, "-0.0")
-        arguments, found = (
-            self.block.arguments[: self.inputs] if self.block else (),
-            dict[int, str](),
-        )
+        arguments = self.block.arguments[: self.inputs] if self.block else ()
+        found: dict[int, str] = {}
         for name, term in self.combiners() or ():
             at = arguments.index(term) if term in arguments else None
             literal = _neutral(name.removeprefix("arith."), term.type.text)

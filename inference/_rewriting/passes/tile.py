@@ -140,10 +140,8 @@ def _tile_structured(
     inside, operands = Emitter(outside.body, op, is_nested=True), editor.operands(op)
     ranges = {origin: (_end(outside, plan, at), tiles[at]) for at, origin in plan.origins.items()}
     loops = slicing.TileLoops(outside, ranges, operands[inputs:] if op.results else [])
-    wholes, tiler = (
-        operands[:inputs] + (loops.carried or operands[inputs:]),
-        Tiler(inside, structured, plan),
-    )
+    wholes = operands[:inputs] + (loops.carried or operands[inputs:])
+    tiler = Tiler(inside, structured, plan)
     parts = tiler.restate(wholes, Padding(inside, structured, plan, tiles) if pads else None)
     count, results = len(inside.lines), enumerate(editor.draft(op).results, inputs)
     done = [tiler.put_back(at, new, parts[at], wholes[at]) for at, new in results]

@@ -70,10 +70,8 @@ class Padding:
         if _INTEGER.fullmatch(element):
             return available.constant(int(literal), element)
         number = "0.0" if literal == "0" else literal
-        new, key = (
-            self._emitter.editor.new(element, _HINTS.get(number, "%neutral")),
-            (element, number),
-        )
+        key, hint = (element, number), _HINTS.get(number, "%neutral")
+        new = self._emitter.editor.new(element, hint)
         return available.find(key) or available.hoist(
             key, f"arith.constant {number} : {element}", new
         )

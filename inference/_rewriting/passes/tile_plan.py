@@ -70,11 +70,8 @@ def _windows(emitter: Emitter, structured: Structured, tiling: Tiling, at: int) 
     for dim, subscript in enumerate(indexing.results):
         window = _rising(subscript, indexing.dims, tiling)
         if window is None:
-            offset, size, inner = (
-                found.offsets[dim],
-                found.sizes[dim],
-                found.index_map(*indexing.dims)[dim],
-            )
+            offset, size = found.offsets[dim], found.sizes[dim]
+            inner = found.index_map(*indexing.dims)[dim]
             if linear_parts(subscript, indexing.dims) is None:
                 # The range of a remainder may be wider than its values, and so than the operand.
                 start = tiling.facts.simplify(maximum(offset, 0))

@@ -128,11 +128,9 @@ def _select(site: Site) -> Known:
     if kind.bits or kind.is_vector or not flag.type.bits:
         return on_any_shape(site, scalars.chosen)
     then, otherwise = site.known(site.operands[1:])
-    return (
-        None
-        if then is None and otherwise is None
-        else site.choose(site.flag(flag), then, otherwise)
-    )
+    if then is None and otherwise is None:
+        return None
+    return site.choose(site.flag(flag), then, otherwise)
 
 
 # `isExact` and `nonNeg` only make some results poison, which may stand for the plain value.

@@ -13,12 +13,12 @@ from affine import TRUE, Expr, as_expr, symbol
 from inference._frontends.mlir.decoding import (
     Entry,
     Parameter,
+    allocated,
     callee_of,
     native,
     needing_nothing,
     pure,
     segments,
-    with_dynamic_sizes,
 )
 from inference._frontends.mlir.devices import launch_axis, ranging
 from inference._frontends.mlir.reading.bindings import MlirOp
@@ -30,7 +30,7 @@ from inference._ir.effects import (
 )
 from inference._rules.shapes import require_same_shape
 from inference._types.formulas import ONE, ZERO
-from inference._types.types import Shape, TensorType, like
+from inference._types.types import Shape, like
 from inference._values.evaluator import NoFormulaError
 from inference._values.known import Known, Shaped
 
@@ -97,8 +97,8 @@ def _within_bound(site: Site, count: Expr) -> None:
         site.assume_limit(count <= bound, "the launch stays within its `upper_bound`")
 
 
-def _dim(site: Site) -> Known:
-    size = _size(site, site.op.removeprefix("gpu."))
+def _dim(site: Site, kind: str = "") -> Known:
+    size = _size(site, kind or site.op.removeprefix("gpu."))
     if size is not None:
         _within_bound(site, size)
     return size
@@ -106,9 +106,7 @@ def _dim(site: Site) -> Known:
 
 def _id(site: Site) -> Known:
     kind = site.op.removeprefix("gpu.")
-    size = _size(site, _EXTENT[kind])
-    if size is not None:
-        _within_bound(site, size)
+    _dim(site, _EXTENT[kind])  # it states the limits of the launch
     return site.parameter(f"{kind}_{_axis(native(site))}")
 
 
@@ -174,12 +172,7 @@ def _shared_memory(site: Site) -> Known:
 
 
 def _alloc(site: Site) -> list[Known]:
-    result = Shaped(with_dynamic_sizes(site, segments(site)[1]))
-    is_plain = getattr(site.declared(), "is_identity", False)
-    return [
-        result if is_plain else Shaped(TensorType(result.type.shape, result.type.element)),
-        *[None] * (len(site.results) - 1),
-    ]
+    return [allocated(site, segments(site)[1]), *[None] * (len(site.results) - 1)]
 
 
 def _copy(site: Site) -> None:

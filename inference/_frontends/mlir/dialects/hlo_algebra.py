@@ -149,12 +149,8 @@ def _reduce(site: Site) -> list[Known]:
     is_plain = set(first.operands) == set(body.arguments) and [*body.passes] == [*first.results]
     # The start may be folded in any number of times, so it must change nothing.
     initial = start.elements[0]
-    if (
-        fold is None
-        or not is_plain
-        or fold(site, initial, initial) != initial
-        or source.type.element != start.type.element
-    ):
+    is_plain &= source.type.element == start.type.element
+    if fold is None or not is_plain or fold(site, initial, initial) != initial:
         return each_result(site, shape)
     folded = reduced(
         lambda row: functools.reduce(functools.partial(fold, site), row, initial), source, dims

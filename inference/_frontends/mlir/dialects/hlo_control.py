@@ -74,10 +74,8 @@ def _part(site: Site) -> Known:
 
 
 def _start(site: Site) -> None:
-    site.note(
-        (site.results[0], "parts"),
-        site.run(site.operation.regions[0][0], site.known(site.operands)),
-    )
+    parts = site.run(site.operation.regions[0][0], site.known(site.operands))
+    site.note((site.results[0], "parts"), parts)
 
 
 def _done(site: Site) -> list[Known] | Known:

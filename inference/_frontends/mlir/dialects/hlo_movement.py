@@ -90,11 +90,8 @@ def _iota(site: Site) -> Known:
     element = element_type(site.results[0])
     if element not in ("i32", "i64"):
         return tensor(site, shape)
-    return tensor(
-        site,
-        shape,
-        tensors.generated(site, shape, lambda there, at: in_type(there, at[dim], element)),
-    )
+    steps = tensors.generated(site, shape, lambda there, at: in_type(there, at[dim], element))
+    return tensor(site, shape, steps)
 
 
 def _broadcast_in_dim(site: Site) -> Known:

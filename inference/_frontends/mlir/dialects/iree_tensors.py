@@ -37,8 +37,7 @@ from inference._values.known import Known, Shaped
 
 def _spelled(site: Site, values: Sequence[Value], dims: Sequence[Value]) -> list[Shape | None]:
     """The shape of each tensor among the values, with `dims` in its dynamic places."""
-    slots = [slot for v in values if v.type.template for slot in v.type.template.shape]
-    if sum(slot.constant is None for slot in slots) != len(dims):
+    if _dynamic_count(values) != len(dims):
         raise NoFormulaError("its dims do not match its types")
     sizes = iter(site.numbers(dims))
     return [
@@ -57,18 +56,13 @@ def _tie(site: Site, values: Sequence[Value], dims: Sequence[Value]) -> list[Kno
 
 
 def _made(site: Site, dims: Sequence[Value]) -> list[Known]:
-    results: list[Known] = []
-    for value, shape in zip(site.results, _spelled(site, site.results, dims), strict=True):
-        template = value.type.template
-        if template is not None and shape is not None:
+    results: list[Known] = [None] * len(site.results)
+    for at, shape in enumerate(_spelled(site, site.results, dims)):
+        if (template := site.results[at].type.template) is not None and shape is not None:
             require_sizes(shape, site)
             # As a tensor type, it leaves a memref's dynamic strides opaque.
             is_dense = isinstance(template, MemRefType) and template.is_identity
-            results.append(
-                Shaped((MemRefType if is_dense else TensorType)(shape, template.element))
-            )
-        else:
-            results.append(None)
+            results[at] = Shaped((MemRefType if is_dense else TensorType)(shape, template.element))
     return results
 
 

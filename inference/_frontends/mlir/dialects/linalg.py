@@ -102,22 +102,17 @@ def _filled(site: Site, output: Value) -> Known:
 
 def _once(site: Site, sizes: Shape, outputs: Sequence[Value]) -> list[Known]:
     """The body runs once. Exporters compute sizes so, in tensors of one element."""
-    body, arguments = (
-        site.operation.regions[0][0],
-        list(map(only_element, site.known(site.operands))),
-    )
+    body = site.operation.regions[0][0]
+    arguments = list(map(only_element, site.known(site.operands)))
     yielded: list[Element] = []
 
     def run(inner: Site, index: Shape) -> None:
         at_zero = dict.fromkeys(index, 0)
         for each in map(only_element, inner.run(body, arguments)):
-            yielded.append(
-                each.substitute(at_zero)
-                if isinstance(each, Expr | Condition)
-                else None
-                if index
-                else each
-            )
+            if isinstance(each, Expr | Condition):
+                yielded.append(each.substitute(at_zero))
+            else:
+                yielded.append(None if index else each)
 
     site.over(sizes, run)
     types = [site.type(value) for value in outputs]

@@ -9,6 +9,7 @@ from affine import as_expr
 from inference._frontends.mlir.decoding import (
     SLICE,
     Entry,
+    allocated,
     copy_into,
     native,
     needing_nothing,
@@ -31,7 +32,7 @@ from inference._ir.operations import MAX_TRACKED_ELEMENTS, Op, blocks_of
 from inference._rules.bounds import byte_claim
 from inference._rules.shapes import require_layout, require_sizes
 from inference._rules.views import transposed_type
-from inference._types.types import MemRefType, TensorType, like, product, strided_parts
+from inference._types.types import MemRefType, like, product, strided_parts
 from inference._values.contents import table
 from inference._values.evaluator import NoFormulaError
 from inference._values.known import Known, Shaped
@@ -47,15 +48,13 @@ def _memref(site: Site) -> MemRefType:
 
 
 def _alloc(site: Site) -> Known:
-    result, value = with_dynamic_sizes(site, segments(site)[0]), native(site).results[0]
-    declared, count = site.declared(), product(result.shape).constant
-    if isinstance(declared, MemRefType) and not declared.is_identity:
-        return Shaped(TensorType(result.shape, result.element))
-    if not value.type.holds_integers or count is None or count > MAX_TRACKED_ELEMENTS:
-        return Shaped(result)
-    if isinstance(declared, MemRefType) and declared.memory_space:
-        return Shaped(result)  # other threads may write to it
-    return Shaped(result, table([None] * count) if _is_private(site) else None)
+    result = allocated(site, segments(site)[0])
+    found, count = result.type, product(result.type.shape).constant
+    if not site.results[0].type.holds_integers or count is None or count > MAX_TRACKED_ELEMENTS:
+        return result
+    # Other threads may write to a buffer in another memory space.
+    is_own = isinstance(found, MemRefType) and not found.memory_space and _is_private(site)
+    return Shaped(found, table([None] * count)) if is_own else result
 
 
 def _is_private(site: Site) -> bool:
@@ -95,15 +94,11 @@ def _atomic(site: Site) -> None:
 
 def _cast(site: Site) -> Known:
     source, declared = site.type(site.operands[0]), site.results[0].type.template
-    if (
-        isinstance(source, MemRefType)
-        and isinstance(declared, MemRefType)
-        and len(source.shape) == len(declared.shape)
-        and source.strides is not None
-        and declared.layout is None
-        and not (source.is_identity and declared.is_identity)
-    ):
-        require_layout(source, declared, site)
+    if isinstance(source, MemRefType) and isinstance(declared, MemRefType):
+        are_strided = source.strides is not None and declared.layout is None
+        are_dense = source.is_identity and declared.is_identity
+        if source.rank == declared.rank and are_strided and not are_dense:
+            require_layout(source, declared, site)
     return Shaped(source)
 
 

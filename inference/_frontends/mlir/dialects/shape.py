@@ -74,12 +74,12 @@ def _are_broadcastable(site: Site) -> Condition:
     return are_broadcastable(_held(site))
 
 
-def _constraint(test: Callable[[Site], Condition], why: str) -> Rule:
+def _constraint(test: Callable[[Site], Condition], why: str) -> Entry:
     def rule(site: Site) -> Known:
         site.require(test(site), "{}", site.attribute("msg") or why)
         return TRUE
 
-    return rule
+    return Entry(rule, "msg", ASSERTS)
 
 
 def _witnesses(site: Site) -> Condition:
@@ -96,12 +96,8 @@ def _split(site: Site) -> list[Known]:
     (shape,), at = _held(site, site.operands[:1]), site.number(site.operands[1]).constant
     if at is None:
         raise NoFormulaError("the place of its split is no constant")
-    site.require(
-        TRUE if abs(at) <= len(shape) else FALSE,
-        "the rank is {}, so it cannot split at {}",
-        len(shape),
-        at,
-    )
+    why = "the rank is {}, so it cannot split at {}"
+    site.require(TRUE if abs(at) <= len(shape) else FALSE, why, len(shape), at)
     return [listing(shape[:at]), listing(shape[at:])]
 
 
@@ -135,17 +131,11 @@ RULES = {
     "shape.meet any": pure(_meet, "error"),
     "shape.shape_eq": pure(_are_equal),
     "shape.is_broadcastable": pure(_are_broadcastable),
-    "shape.cstr_eq": Entry(_constraint(_are_equal, "the shapes must be equal"), "", ASSERTS),
-    "shape.cstr_broadcastable": Entry(
-        _constraint(_are_broadcastable, "the sizes of each dim must be equal unless one is 1"),
-        "",
-        ASSERTS,
+    "shape.cstr_eq": _constraint(_are_equal, "the shapes must be equal"),
+    "shape.cstr_broadcastable": _constraint(
+        _are_broadcastable, "the sizes of each dim must be equal unless one is 1"
     ),
-    "shape.cstr_require": Entry(
-        _constraint(lambda site: site.flag(site.operands[0]), "it requires so"),
-        "msg",
-        ASSERTS,
-    ),
+    "shape.cstr_require": _constraint(lambda site: site.flag(site.operands[0]), "it requires so"),
     "shape.const_witness": pure(
         lambda site: TRUE if site.attribute("passing") else FALSE, "passing"
     ),

@@ -35,12 +35,8 @@ def _binary(function: Callable[[Expr, Expr], Expr], divides: bool = False) -> Ru
         first = sizes_in(site, site.operands[0])
         pairs = list(zip(first, sizes_in(site, site.operands[1], len(first)), strict=True))
         for a, b in pairs if divides else ():
-            site.require(
-                (a >= 0) & (b >= 1),
-                "{} must not be negative, and its divisor {} must be positive",
-                a,
-                b,
-            )
+            why = "{} must not be negative, and its divisor {} must be positive"
+            site.require((a >= 0) & (b >= 1), why, a, b)
         return listing([site.simplify(function(a, b)) for a, b in pairs])
 
     return rule

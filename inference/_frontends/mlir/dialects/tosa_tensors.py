@@ -63,11 +63,9 @@ def _elementwise(count: int, function: Decoder | None = None) -> Rule:
 
 
 def _multiply(site: Site) -> list[Known] | Known:
-    shifts = (
-        known_sizes(site, site.operands[2])
-        if len(site.operands) > 2
-        else [site.attribute("shift") or 0]
-    )
+    shifts: Sequence[object] = [site.attribute("shift") or 0]
+    if len(site.operands) > 2:
+        shifts = known_sizes(site, site.operands[2])
     return _elementwise(2, arithmetic.binary("multiply") if shifts == [0] else None)(site)
 
 
@@ -139,10 +137,8 @@ def _reshape(site: Site) -> Known:
 def _slice(site: Site) -> Known:
     source = site.shaped(site.operands[0])
     whole = source.type.shape
-    starts, sizes = (
-        _stated(site, given(site, "start", 1, len(whole))),
-        given(site, "size", 2, len(whole)),
-    )
+    starts = _stated(site, given(site, "start", 1, len(whole)))
+    sizes = given(site, "size", 2, len(whole))
     shape = tuple(
         n - at if k == _OPEN else k for n, at, k in zip(whole, starts, sizes, strict=True)
     )

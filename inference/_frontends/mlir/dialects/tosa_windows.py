@@ -115,11 +115,8 @@ def _transposed_convolution(site: Site) -> Known:
         site.require(
             (kernel > -low) & (kernel > -high), "it must cut off less than the kernel's {}", kernel
         )
-        sizes.append(
-            transposed_size(
-                image[at + 1], Window(kernel, strides[at], ONE, -low, -high), at + 1, site
-            )
-        )
+        window = Window(kernel, strides[at], ONE, -low, -high)
+        sizes.append(transposed_size(image[at + 1], window, at + 1, site))
     site.multiply_adds(*image[:3], channels, *weights[:3])
     return tensor(site, (image[0], *sizes, weights[0]))
 
@@ -132,9 +129,8 @@ def _resize(site: Site) -> Known:
         zip(scale[::2], scale[1::2], offsets, borders, strict=True), 1
     ):
         if shape[dim] == 1 and declared is not None and declared.shape[dim].constant is not None:
-            sizes.append(
-                declared.shape[dim]
-            )  # MLIR lets a single row or column stretch to any size
+            # MLIR lets a single row or column stretch to any size.
+            sizes.append(declared.shape[dim])
             continue
         site.require((up >= 1) & (down >= 1), "the scale {} / {} must be positive", up, down)
         room = (shape[dim] - 1) * up - offset + border

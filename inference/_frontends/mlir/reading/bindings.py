@@ -11,6 +11,7 @@ from typing import Any
 from affine import AffineError, AffineMap, IntegerSet, symbol
 from inference._frontends.mlir.reading.editing import HIDDEN, LEGACY
 from inference._frontends.mlir.reading.parsing import ir_module, linalg_module, parse
+from inference._grouping import grouped
 from inference._ir.operations import INDEX_BITS, MAX_TRACKED_ELEMENTS, Block, ValueType, blocks_of
 from inference._types.parser import read_type
 from inference._types.types import MemRefType, like
@@ -243,11 +244,7 @@ class MlirOp:
     @functools.cached_property
     def users(self) -> dict[MlirValue, list[MlirOp]]:
         """The operations within it that use each value, once for each use."""
-        found: dict[MlirValue, list[MlirOp]] = {}
-        for op in self.descendants():
-            for value in op.operands:
-                found.setdefault(value, []).append(op)
-        return found
+        return grouped((value, op) for op in self.descendants() for value in op.operands)
 
     def mlir_effects(self) -> list[tuple[str, MlirValue | None]] | None:
         """What MLIR says that it allocates, frees, reads and writes; None if it does not say."""

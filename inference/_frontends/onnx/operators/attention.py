@@ -54,12 +54,12 @@ def _attention(use: Use) -> list[Known]:
         *rows, covered = use.shape(3, least=1)
         require_stretches(tuple(rows), (batch, heads, length), site)
         for size in rows[-1:]:
-            why = "onnxruntime needs the mask's {} rows to be one for each of the {} queries"
-            site.require(eq(size, length), why, size, length, exact=False)
+            why = "the mask's {} rows to be one for each of the {} queries"
+            use.runtime_needs(eq(size, length), why, size, length)
         fits = covered <= total if use.node.opset >= 24 else eq(covered, total)
         site.require(fits | eq(covered, 1), "the mask covers {} of {} keys", covered, total)
-        why = "onnxruntime needs the mask's {} columns to be one for each of the {} keys"
-        site.require(eq(covered, total), why, covered, total, exact=False)
+        why = "the mask's {} columns to be one for each of the {} keys"
+        use.runtime_needs(eq(covered, total), why, covered, total)
     if use.has(6):
         use.expect(6, batch)
         use.indexes(6, total + 1)
@@ -116,8 +116,8 @@ def _rotary(use: Use) -> Shaped:
     if use.has(3):
         table = (use.shape(1, 2)[0], half)
         use.expect(3, batch, length)
-        why = "onnxruntime needs the length {} not to exceed the {} positions of the rotation"
-        use.site.require(length <= table[0], why, length, table[0], exact=False)
+        why = "the length {} not to exceed the {} positions of the rotation"
+        use.runtime_needs(length <= table[0], why, length, table[0])
         use.indexes(3, table[0])
     use.expect(1, *table)
     use.expect(2, *table)

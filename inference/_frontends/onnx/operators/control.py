@@ -93,11 +93,7 @@ def _if(use: Use) -> list[Known]:
         for pair in zip(results, site.rehearse(lambda inner: inner.run(other)), strict=True):
             _require_alike(use, "the results of its branches", *pair)
         return results
-    cases = [
-        (flag, lambda inner: inner.run(then)),
-        (~flag, lambda inner: inner.run(otherwise)),
-    ]
-    results = site.branch(cases)
+    results = site.branch([(flag, lambda s: s.run(then)), (~flag, lambda s: s.run(otherwise))])
     for pair in zip(site.known(then.passes), site.known(otherwise.passes), strict=True):
         _require_alike(use, "the results of its branches", *pair)
     return results
@@ -254,11 +250,8 @@ def _scan(use: Use) -> list[Known]:
         shape = use.shape(at)
         dim = axis_of(site.op, axis, len(shape))
         count = shape[dim] if count is None else use.same(count, shape[dim], "scanned sizes")
-        slices.append(
-            use.result(
-                reduced_shape(shape, [dim]), use.element(at), tensors.some_of(use.tensor(at))
-            )
-        )
+        contents = tensors.some_of(use.tensor(at))
+        slices.append(use.result(reduced_shape(shape, [dim]), use.element(at), contents))
     assert count is not None
     use.runtime_needs_filled(count)
     inits = [use.known(at) for at in range(kept)]

@@ -29,11 +29,8 @@ def _end(use: Use, index: Expr, size: Expr) -> Expr:
     if far < _PAST_MOST_SIZES or size.constant is not None:
         return index
     why = "the size {} is taken to be below the slice's end"
-    if (
-        far >= _PAST_ALL_SIZES
-        or use.site.holds(size < far)
-        or use.site.assume_limit(size < far, why, size)
-    ):
+    is_past = far >= _PAST_ALL_SIZES or use.site.holds(size < far)
+    if is_past or use.site.assume_limit(size < far, why, size):
         return size if (index.constant or 0) > 0 else -size - 1
     return index
 
@@ -63,8 +60,7 @@ def _slice(use: Use) -> Shaped:
     offsets, sizes, strides = zip(*every, strict=True) if every else ((), (), ())
     if is_disputed:
         return use.result(sizes)
-    contents = tensors.sliced(use.site, source, offsets, sizes, strides)
-    return use.result(sizes, "", contents)
+    return use.result(sizes, "", tensors.sliced(use.site, source, offsets, sizes, strides))
 
 
 def _require_source(use: Use, mode: str, size: Expr, low: Expr, high: Expr, others: Shape) -> None:
@@ -119,8 +115,7 @@ def _gather(use: Use) -> Shaped:
     dim = use.axis(len(source.type.shape), 0)
     use.indexes(1, source.type.shape[dim], from_back=True)
     shape = taken_shape(source.type.shape, indices.type.shape, dim)
-    contents = tensors.taken(use.site, source, indices, dim, shape)
-    return use.result(shape, "", contents)
+    return use.result(shape, "", tensors.taken(use.site, source, indices, dim, shape))
 
 
 def _gather_blocks(use: Use) -> Shaped:
@@ -134,10 +129,8 @@ def _gather_blocks(use: Use) -> Shaped:
         table = (*table[:-1], table[-1] * (8 // bits))
     blocks = table[along].ceildiv(use.number("block_size", 128, least=1))
     use.expect(2, *with_size(table, along, blocks))
-    use.expect(
-        3,
-        *with_size(table, along, (blocks * bits).ceildiv(8) if use.element() == "ui8" else blocks),
-    )
+    zeros = (blocks * bits).ceildiv(8) if use.element() == "ui8" else blocks
+    use.expect(3, *with_size(table, along, zeros))
     use.indexes(1, table[dim], from_back=True)
     return use.result(taken_shape(table, use.shape(1), dim), use.element(2))
 

@@ -92,10 +92,8 @@ def _running(name: str, use: Use) -> Shaped:
         sums: list[Element] = [_NEUTRAL[name]]
         for x in source.elements[::order]:
             sums.append(scalars.computed(site, name, element, sums[-1], x))
-        return Shaped(
-            source.type,
-            Table(tuple(sums[:-1] if is_exclusive else sums[1:])[::order], source.source),
-        )
+        running = tuple(sums[:-1] if is_exclusive else sums[1:])[::order]
+        return Shaped(source.type, Table(running, source.source))
     counts = (ZERO, length - 1) if is_exclusive else (ONE, length)
     ends = sums_of(site, source, *counts) if name == "add" else None
     if ends is None or integers.wrapped(site, ends.greatest, int(element[1:])) != ends.greatest:

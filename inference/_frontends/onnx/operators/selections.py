@@ -35,10 +35,8 @@ def _same_flags(use: Use, edge: Edge) -> Edge:
 def _chosen(use: Use, at: int) -> Expr:
     """How many of an operand's flags are set. Each use of one mask gets the same variable."""
     site, flags = use.site, use.tensor(at)
-    count, key = (
-        counted(site, flags.elements, flags.type.element),
-        ("set", _same_flags(use, use.node.operands[at])),
-    )
+    count = counted(site, flags.elements, flags.type.element)
+    key = "set", _same_flags(use, use.node.operands[at])
     if count is None and (count := site.noted(key)) is None:
         site.note(key, count := site.bounded(ZERO, site.simplify(product(flags.type.shape))))
     return count

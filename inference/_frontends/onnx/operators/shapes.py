@@ -146,8 +146,7 @@ def _concat(use: Use) -> Shaped:
     sources = use.tensors()
     dim = use.axis(len(sources[0].type.shape))
     shape = concatenated_shape([each.type.shape for each in sources], dim, use.site)
-    contents = tensors.concatenated(use.site, sources, dim, shape)
-    return use.result(shape, "", contents)
+    return use.result(shape, "", tensors.concatenated(use.site, sources, dim, shape))
 
 
 def _split(use: Use) -> list[Known]:

@@ -156,10 +156,8 @@ def _transposed(use: Use) -> Shaped:
         if stated:
             site.require(stated[at] >= 1, "the stated size {} must be positive", stated[at])
             reached = (size - 1) * window.stride + window.reach
-            why = "onnxruntime needs the stated size {} within a stride of the covered {}"
-            site.require(
-                stated[at] < reached + window.stride, why, stated[at], reached, exact=False
-            )
+            why = "the stated size {} within a stride of the covered {}"
+            use.runtime_needs(stated[at] < reached + window.stride, why, stated[at], reached)
             result.append(stated[at])
         elif _padding(use).startswith("SAME"):
             # onnxruntime never pads by less than nothing.
@@ -202,8 +200,8 @@ def _unpool(use: Use) -> Shaped:
         check_count(site.op, "output sizes", len(result), len(shape), "dims")
         require_sizes(result, site)
         require_same_shape(shape[:2], result[:2], site)
-        why = "onnxruntime needs the stated shape {} to hold the {} elements that are covered"
-        site.require(covered <= product(result), why, list(result), covered, exact=False)
+        why = "the stated shape {} to hold the {} elements that are covered"
+        use.runtime_needs(covered <= product(result), why, list(result), covered)
     use.indexes(1, product(result))
     return use.result(result)
 
