@@ -6,6 +6,7 @@ heading is read from the source, since a compiled class keeps no annotations.
 
 import ast
 import functools
+import importlib
 import itertools
 import re
 from pathlib import Path
@@ -44,12 +45,17 @@ def documented(body):
             yield node, re.sub(r"\n +", "\n", after.value.value).strip() if is_text else ""
 
 
+def imported_by(node):
+    names = [each.name for each in node.names]
+    return importlib.import_module(node.module).__all__ if names == ["*"] else names
+
+
 def definition(module, name):
     """The last one, since overloads come before it."""
     for node, text in reversed(list(documented(statements(module)))):
         if name_of(node) == name:
             return node, text
-        if isinstance(node, ast.ImportFrom) and name in [each.name for each in node.names]:
+        if isinstance(node, ast.ImportFrom) and name in imported_by(node):
             return definition(node.module, name)
     raise LookupError(name)
 
