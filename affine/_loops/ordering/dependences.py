@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -102,23 +101,21 @@ class _Question:
         return [*whole.domain(len(self.nest.loops)), where]
 
     def pairs(self) -> Iterator[_Pair]:
-        later: dict[Footprint, tuple[dict[Expr, Expr], list[Expr], list[Condition]]] = {}
-        for each, own in self.domains.items():
-            copy = self.twins.copy | {x.var: self.twins.copy_of(x.var) for x in each.loops}
-            place = [e.substitute(copy) for e in each.subscripts]
-            later[each] = copy, place, [c.substitute(copy) for c in own]
-        for (source, wrote), (target, writes) in itertools.product(self.accesses, repeat=2):
-            if not wrote and not writes:
-                continue
-            first = {var: var for var in (*self.nest.variables, *(x.var for x in source.loops))}
-            second, place, own = later[target]
-            meeting = Meeting(
-                [*reversed(second.values()), *reversed(first)],
-                [a - b for a, b in zip(source.subscripts, place, strict=True)],
-                self.twins.domain + self.domains[source] + own,
-                self.nest.facts,
-            )
-            yield _Pair(KINDS[wrote, writes], source, target, meeting, (first, second))
+        earlier, later = [], []
+        for access, writes in self.accesses:
+            own, inner = self.domains[access], [loop.var for loop in access.loops]
+            first = {var: var for var in (*self.nest.variables, *inner)}
+            second = self.twins.copy | {var: self.twins.copy_of(var) for var in inner}
+            place = [e.substitute(second) for e in access.subscripts]
+            earlier.append((access, writes, first, self.twins.domain + own))
+            later.append((access, writes, second, place, [c.substitute(second) for c in own]))
+        for source, wrote, first, domain in earlier:
+            for target, writes, second, place, own in later:
+                if wrote or writes:
+                    variables = [*reversed(second.values()), *reversed(first)]
+                    zeros = [a - b for a, b in zip(source.subscripts, place, strict=True)]
+                    meeting = Meeting(variables, zeros, domain + own, self.nest.facts)
+                    yield _Pair(KINDS[wrote, writes], source, target, meeting, (first, second))
 
 
 def keeps_dependences(
@@ -198,10 +195,13 @@ def find_dependences(
     ahead = [b - a for a, b in zip(twins.earlier, twins.later, strict=True)]
     for pair in question.pairs():
         for level in range(max(levels, default=-1) + 1):
-            if level:
-                pair.meeting.narrow(ahead[level - 1])
-            if level in levels and pair.meeting.ways:
+            gaps = pair.meeting.values_of(ahead[level])
+            if level in levels and any(gap.atoms or gap.const > 0 for gap in gaps):
                 found.append(_dependence(question, pair, ahead, level))
+            # A later level needs two iterations that agree in this loop.
+            if level == max(levels) or not any(gap.atoms or gap.const == 0 for gap in gaps):
+                break
+            pair.meeting.narrow(ahead[level])
     return tuple(each for each in found if each is not None)
 
 

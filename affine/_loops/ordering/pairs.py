@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from affine._errors import AffineError
 from affine._facts import Facts, Verdict
@@ -22,11 +21,11 @@ from affine._values.condition import (
     is_true,
     zero_valued,
 )
-from affine._values.expr import MOD, Expr
+from affine._values.expr import MOD, VARIABLE, Expr
 from affine._values.linear import linear_parts
 from affine._values.maps import AffineMap, MapLike, as_map
-from affine._values.polynomial import degree, divide
-from affine._values.traverse import variables_in
+from affine._values.polynomial import coefficient, degree, divide
+from affine._values.traverse import mentions, variables_in
 
 _NEVER = Verdict(True)
 _MOST_CARRIES = 3  # how many rows apart two flattened subscripts may be, and still be taken apart
@@ -60,12 +59,17 @@ class Twins:
     """A nest's variables, which stand for an earlier iteration, and a copy for a later one."""
 
     def __init__(self, nest: Nest) -> None:
-        self.copy_of = functools.cache(lambda var: nest.fresh(f"{var}_"))
+        self._nest, self._copies = nest, dict[Expr, Expr]()
         self.copy: dict[Expr, Expr] = {var: self.copy_of(var) for var in nest.variables}
         self.earlier = [var * sign for var, sign in zip(self.copy, nest.signs, strict=True)]
         self.later = self.of_later(self.earlier)
         domain = nest.domain()
         self.domain = domain + [c.substitute(self.copy) for c in domain]
+
+    def copy_of(self, var: Expr) -> Expr:
+        if var not in self._copies:
+            self._copies[var] = self._nest.fresh(f"{var}_")
+        return self._copies[var]
 
     def of_later(self, exprs: Sequence[Expr]) -> list[Expr]:
         return [e.substitute(self.copy) for e in exprs]
@@ -101,7 +105,7 @@ class Meeting:
         self, variables: list[Expr], zeros: list[Expr], domain: list[Condition], facts: Facts
     ) -> None:
         self.variables, self.zeros, self.domain, self.facts = variables, zeros, domain, facts
-        self.ways = list(self._cases(zeros, {}))
+        self.ways = self._cases(zeros, {})
 
     def narrow(self, zero: Expr) -> None:
         """Adds an equation. Those that are solved already are not solved again."""
@@ -143,32 +147,32 @@ class Meeting:
         point = {each.name: 0 for each in used} | point
         return point | {str(var): value.evaluate(point) for var, value in values.items()}
 
-    def _cases(self, zeros: list[Expr], values: dict[Expr, Expr]) -> Iterator[_Way]:
-        equations = [zero_valued(e) for e in zeros]
-        if any(map(is_false, equations)):
-            return
-        zeros = [c.expr for c in equations if not is_true(c)]
-        for at, zero in enumerate(zeros):
-            others = zeros[:at] + zeros[at + 1 :]
+    def _cases(self, zeros: list[Expr], values: dict[Expr, Expr]) -> list[_Way]:
+        left = []
+        for zero in zeros:
+            if is_false(equation := zero_valued(zero)):
+                return []
+            if not is_true(equation):
+                left.append(equation.expr)
+        for at, zero in enumerate(left):
             if (solved := self._solved(zero)) is not None:
                 values = {var: e.substitute(solved) for var, e in values.items()} | solved
-                yield from self._cases([e.substitute(solved) for e in others], values)
-                return
-        for at, zero in enumerate(zeros):
+                del left[at]
+                return self._cases([e.substitute(solved) for e in left], values)
+        for at, zero in enumerate(left):
             if not zero.is_affine and (splits := self._unflattened(zero, values)) is not None:
-                for split in splits:
-                    yield from self._cases([*split, *zeros[:at], *zeros[at + 1 :]], values)
-                return
-        yield _Way(values, zeros)
+                del left[at]
+                return [way for split in splits for way in self._cases([*split, *left], values)]
+        return [_Way(values, left)]
 
     def _solved(self, zero: Expr) -> dict[Expr, Expr] | None:
         """One variable in terms of the others, if that brings no product or quotient of them."""
-        parts = linear_parts(zero, self.variables)
-        if parts is None or any(slope.atoms for slope in parts[0]):
-            return None
-        for var, slope in zip(self.variables, parts[0], strict=True):
-            if slope.const in (1, -1):
-                return {var: var - zero * slope.const}
+        for atom in zero.atoms:
+            if atom.kind != VARIABLE and any(mentions(atom, v.atoms[0]) for v in self.variables):
+                return None
+        for var in self.variables:
+            if (slope := coefficient(zero, var.atoms[0])) in (1, -1):
+                return {var: var - zero * slope}
         return None
 
     def _unflattened(self, zero: Expr, values: dict[Expr, Expr]) -> list[list[Expr]] | None:
