@@ -234,7 +234,8 @@ def rewrite_source(
     read = read_source(source, name, is_whole=True)
     program = Program(read.path, read.text, [MlirFrontEnd(each, {}) for each in read.modules])
     question = Question(REWRITE)
-    if (given := premises.conditions(names := premises.names or {})) or names:
+    names = premises.names or {}
+    if (given := premises.conditions(names)) or names:
         question = question_for(program, REWRITE, Premises(*without_static(program, given, names)))
     result = rewrite_mlir(read, steps, Request(question, function, may_alias, verify), show)
     if hasattr(source, "operation"):

@@ -144,5 +144,7 @@ def _counterexample(
 
 def _beyond_64_bits(formulas: list[Expr], point: dict[str, int] | None) -> list[Expr]:
     """A formula without a value there is of a branch that this run does not take."""
-    known = [e for e in formulas if point and e.variables <= point.keys()]
-    return [e for e in known if not -(1 << 63) <= (value_at(e, point or {}) or 0) < 1 << 63]
+    if not point:
+        return []
+    values = [(e, value_at(e, point)) for e in formulas if e.variables <= point.keys()]
+    return [e for e, value in values if value is not None and not -(1 << 63) <= value < 1 << 63]

@@ -9,7 +9,7 @@ from affine import Condition, Expr, Loop
 from inference._reports.records import FunctionReport
 
 _RANGE = "var lower upper step"
-_POINTS = ("point", "sizes", "iteration")  # pairs of a variable and its value
+_POINTS = ("point", "sizes", "iteration")  # where a tuple, each is pairs of variable and value
 _KEYS = {"reasons": "requires", "guard_reasons": "guards"}
 
 # The fields of each record, by the name of its class. Those after a `|` are there only if set.
@@ -26,8 +26,7 @@ _FIELDS = {
     "Cost": "multiply_adds peak_bytes weight_bytes left_out",
     "LoopAccess": "line column op container writes subscripts iteration",
     "Carried": "name kind op",
-    "ProgramLoop": """line column op depth trip_count runs why_uncounted parallel why accesses sizes
-        carries needs_apart""",
+    "ProgramLoop": "trip_count runs why_uncounted parallel why accesses sizes carries needs_apart",
     "FunctionLoops": "name line loops assumptions unknowns",
     "LoopReport": "functions | unused_rules",
     "Difference": "container subscripts before_line after_line",
@@ -63,16 +62,17 @@ def record_json(record: Any) -> dict[str, Any]:
     if kind == "Conflict":
         return record_json(record.reason) | fields
     if kind == "ProgramLoop":
-        return fields | (as_json(record.loop) or dict.fromkeys(_RANGE.split()))
+        place = fields_json(record, "line column op depth")
+        return place | (as_json(record.loop) or dict.fromkeys(_RANGE.split())) | fields
     if kind == "ProgramValue" and getattr(record.type, "strides", None) is not None:
         return fields | fields_json(record.type, "strides offset")
     return fields
 
 
 def function_json(function: FunctionReport, checking: bool) -> dict[str, Any]:
-    own = "preconditions accesses" if checking else "results values scalars"
-    common = "reasons unresolved conflicts assumptions opaque unknowns unfollowed"
-    names = f"name line arguments {own} {common} | outside checked_in acceptance cost"
+    values = "arguments" if checking else "arguments results values scalars"
+    needs = "reasons unresolved conflicts assumptions opaque unknowns unfollowed"
+    names = f"name line {values} {needs} | outside checked_in acceptance cost"
     fields = fields_json(function, names)
     if function.acceptance is not None:
         fields["misstated"] = [
@@ -85,9 +85,10 @@ def function_json(function: FunctionReport, checking: bool) -> dict[str, Any]:
     if (refusal := function.refusal) is not None:
         nearest = list(map(dict, refusal.nearest))
         fields["refusal"] = fields_json(refusal, "point broken") | {"nearest": nearest}
-    if not checking:
-        fields["forced"] = [
-            fields_json(each, "symbol value") | fields_json(each.reason, "line op")
-            for each in function.forced
-        ]
+    if checking:
+        return fields | fields_json(function, "preconditions accesses")
+    fields["forced"] = [
+        fields_json(each, "symbol value") | fields_json(each.reason, "line op")
+        for each in function.forced
+    ]
     return fields

@@ -170,8 +170,12 @@ class LoopJudge:
             if isinstance(found, Answer):
                 yield found
             elif found:
-                both = f"{named_access(a)}, and " if a is not b else "two runs of "
-                yield Answer(None, f"{both}{named_access(b)}, {found}")
+                both = (
+                    f"two runs of {named_access(a)},"
+                    if a is b
+                    else f"{named_access(a)}, and {named_access(b)},"
+                )
+                yield Answer(None, f"{both} {found}")
 
     def _is_private(self, place: Place) -> bool:
         """Whether each iteration allocates the buffer anew."""

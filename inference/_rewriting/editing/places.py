@@ -78,8 +78,11 @@ class Places:
         if not count:
             return name
         least = max(name - _LOOKBACK_PER_RESULT * count, 0)
-        near = _RESULTS.search(self.mask, max(least, self._line_starts[line]), name)
-        found = near if near and count == 1 else _RESULTS.search(self.mask, least, name)
+        if count == 1 and (
+            found := _RESULTS.search(self.mask, max(least, self._line_starts[line]), name)
+        ):
+            return found.start()
+        found = _RESULTS.search(self.mask, least, name)
         return found.start() if found else name
 
     def start(self, op: MlirOp) -> int:

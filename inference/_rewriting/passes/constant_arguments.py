@@ -18,7 +18,7 @@ from inference._values.known import only_element
 
 
 def _number(body: Body, call: MlirOp, value: Value) -> int | None:
-    """The constant value of an integer, or of a tensor of one element."""
+    """The constant value of an integer, or of a tensor's only element."""
     known = only_element(body.known(value))
     if not isinstance(known, Expr) or not body.is_reached(call):
         return None

@@ -143,12 +143,12 @@ class _Normalizer:
     def _signature(self, body: Body) -> None:
         function = body.function
         old = signature_of(function)
-        inputs, results = new = list(old[0]), list(old[1])
-        for is_result, texts in enumerate(new):
+        inputs, results = list(old[0]), list(old[1])
+        for is_result, texts in (False, inputs), (True, results):
             for at in range(len(texts)):
-                if found := self._layout(SignatureSlot(function, bool(is_result), at)):
+                if found := self._layout(SignatureSlot(function, is_result, at)):
                     texts[at] = found.type
-        if new != old:
+        if (inputs, results) != old:
             set_signature(
                 body.editor, inputs, results, [self._extra[k] for k in self._extra_of(function)]
             )

@@ -50,10 +50,10 @@ def _is_first_measure(body: Body, op: MlirOp, size: Expr) -> bool:
 
 
 def _origin(body: Body, size: Expr) -> str:
-    for name in body.solution.top.opaque_in(size.variables):
-        maker = body.solution.opaque[name].op
-        return f"the size comes from {maker.name}, which gives no formula for it"
-    return ""
+    if not (names := body.solution.top.opaque_in(size.variables)):
+        return ""
+    maker = body.solution.opaque[names[0]].op
+    return f"the size comes from {maker.name}, which gives no formula for it"
 
 
 def _measure(body: Body, op: MlirOp) -> None:

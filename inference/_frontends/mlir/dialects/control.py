@@ -70,6 +70,6 @@ RULES = {
     "cf.assert": Entry(_assert, "msg", ASSERTS),
     "cf.br cond_br switch": pure(None),
     "func.constant ub.poison": needing_nothing("value"),
-    """func.return util.return scf.yield condition scf.reduce.return affine.yield tensor.yield
+    """func.return util.return scf.yield scf.condition scf.reduce.return affine.yield tensor.yield
     linalg.yield vector.yield memref.alloca_scope.return memref.atomic_yield""": needing_nothing(),
 }

@@ -97,8 +97,8 @@ def _within_bound(site: Site, count: Expr) -> None:
         site.assume_limit(count <= bound, "the launch stays within its `upper_bound`")
 
 
-def _dim(site: Site, kind: str = "") -> Known:
-    size = _size(site, kind or site.op.removeprefix("gpu."))
+def _dim(site: Site) -> Known:
+    size = _size(site, site.op.removeprefix("gpu."))
     if size is not None:
         _within_bound(site, size)
     return size
@@ -106,7 +106,8 @@ def _dim(site: Site, kind: str = "") -> Known:
 
 def _id(site: Site) -> Known:
     kind = site.op.removeprefix("gpu.")
-    _dim(site, _EXTENT[kind])  # it states the limits of the launch
+    if (size := _size(site, _EXTENT[kind])) is not None:
+        _within_bound(site, size)
     return site.parameter(f"{kind}_{_axis(native(site))}")
 
 

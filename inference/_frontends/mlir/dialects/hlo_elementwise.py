@@ -117,24 +117,24 @@ _UNARY: dict[str, Decoder | None] = {
     **{name: arithmetic.unary(name) for name in "abs ceil floor negate not sign".split()},
     "convert": arithmetic.convert,
 }
-_ONLY_SHAPES = """cbrt cosine count_leading_zeros exp2 exponential exponential_minus_one fma imag
-    is_finite log log2 log_plus_one logistic popcnt real round_nearest_afz round_nearest_even rsqrt
-    sine sqrt tan tanh uniform_dequantize uniform_quantize"""
-_SPECIAL_FUNCTIONS = """_asin_acos_kernel acos acosh asin asinh atan atanh bessel_i1e conj cosh
-    digamma erf erf_inv erfc is_inf is_neg_inf is_pos_inf lgamma mulhi next_after polygamma sinh
-    square tan zeta"""
+_ONLY_SHAPES = """stablehlo.cbrt cosine count_leading_zeros exp2 exponential exponential_minus_one
+    fma imag is_finite log log2 log_plus_one logistic popcnt real round_nearest_afz
+    round_nearest_even rsqrt sine sqrt tan tanh uniform_dequantize uniform_quantize"""
+_SPECIAL_FUNCTIONS = """chlo._asin_acos_kernel acos acosh asin asinh atan atanh bessel_i1e conj
+    cosh digamma erf erf_inv erfc is_inf is_neg_inf is_pos_inf lgamma mulhi next_after polygamma
+    sinh square tan zeta"""
 _COMPARISON = "comparison_direction compare_type"
 
 RULES = {
     **{f"stablehlo.{name}": pure(_alike(f), _COMPARISON) for name, f in (_BINARY | _UNARY).items()},
-    f"stablehlo.{_ONLY_SHAPES}": pure(_alike(), "result_accuracy"),
+    _ONLY_SHAPES: pure(_alike(), "result_accuracy"),
     "stablehlo.constant chlo.constant": pure(_constant, "value"),
     "stablehlo.select": pure(_alike(arithmetic.select, scalar=(0,))),
     "stablehlo.clamp": pure(_alike(arithmetic.clamp, scalar=(0, 2))),
     "stablehlo.reduce_precision": pure(_alike(), "exponent_bits mantissa_bits"),
     "stablehlo.bitcast_convert": pure(_bitcast),
     "stablehlo.map": pure(_map, "dimensions"),
-    f"chlo.{_SPECIAL_FUNCTIONS}": pure(_alike()),
+    _SPECIAL_FUNCTIONS: pure(_alike()),
     **{
         f"chlo.broadcast_{name}": pure(_broadcasting(f), f"broadcast_dimensions {_COMPARISON}")
         for name, f in (_BINARY | dict.fromkeys(("next_after", "polygamma", "zeta"))).items()

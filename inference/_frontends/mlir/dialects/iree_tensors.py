@@ -286,6 +286,6 @@ RULES = {
     "hal.tensor.import": Entry(_import, "target_encoding consume name affinity", OUTSIDE),
     "hal.tensor.export": Entry(_export, "source_encoding name affinity", OUTSIDE),
     "hal.interface.binding.subspan": pure(_new_from_group(1), _BINDING),
-    "flow.return hal.element_type encoding_type": needing_nothing("type encoding"),
+    "flow.return hal.element_type hal.encoding_type": needing_nothing("type encoding"),
     "flow.tensor.trace": needing_nothing("key", OUTSIDE),
 }

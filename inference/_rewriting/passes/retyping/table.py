@@ -104,17 +104,18 @@ _ACCESSES = [
     if entry.effects.names_operands
 ]
 _TABLE: dict[str, Retyper] = {
-    "tensor.dim rank memref.dim rank": reading,
+    "tensor.dim tensor.rank memref.dim memref.rank": reading,
     "tensor.cast memref.cast": _cast,
-    "tensor.collapse_shape expand_shape memref.collapse_shape expand_shape": windows.reshape,
+    "tensor.collapse_shape expand_shape": windows.reshape,
+    "memref.collapse_shape expand_shape": windows.reshape,
     "tensor.reshape memref.reshape": free,
     **dict.fromkeys(_ACCESSES, reading),
     "memref.extract_strided_metadata extract_aligned_pointer_as_index": reading,
     "tensor.gather memref.copy": free,
-    """tensor.bitcast memref.memory_space_cast assume_alignment bufferization.to_tensor
-    to_buffer clone materialize_in_destination""": _alike,
-    "tensor.insert scatter vector.transfer_write": _updating(lambda _: 1),
-    "tensor.empty generate bufferization.alloc_tensor memref.alloc alloca": _sized(0),
+    "tensor.bitcast memref.memory_space_cast memref.assume_alignment": _alike,
+    "bufferization.to_tensor to_buffer clone materialize_in_destination": _alike,
+    "tensor.insert tensor.scatter vector.transfer_write": _updating(lambda _: 1),
+    "tensor.empty tensor.generate bufferization.alloc_tensor memref.alloc memref.alloca": _sized(0),
     "tensor.splat memref.realloc": _sized(1),
     "memref.view": _sized(2),
     "tensor.extract_slice memref.subview": windows.extract_slice,
@@ -125,7 +126,7 @@ _TABLE: dict[str, Retyper] = {
     "tensor.pad": windows.pad,
     "linalg.pack unpack": windows.pack,
     "arith.select": _select,
-    "scf.if affine.if scf.index_switch execute_region": regions.branch,
+    "scf.if affine.if scf.index_switch scf.execute_region": regions.branch,
     "scf.for affine.for scf.forall": regions.loop,
     "scf.while stablehlo.while": regions.while_loop,
     "stablehlo.if case": regions.branch,
