@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from affine import Expr, all_of, eq, maximum
+from affine import all_of, eq, maximum
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.body import Body
 from inference._rewriting.editing import restating
 from inference._rewriting.editing.editor import terminator
-from inference._rewriting.editing.type_text import sizes_of, with_sizes
 from inference._rewriting.editing.values import Ssa
 from inference._rewriting.emitting import slicing
 from inference._rewriting.emitting.emitter import Emitter
+from inference._rewriting.passes.pack_reshapes import as_reshape
 from inference._rewriting.passes.packs import PACK, UNPACK, Packed
 from inference._rewriting.passes.producers import PAD, pad_widths, readers, retire
 from inference._rules.pack import Packing
@@ -158,64 +157,6 @@ def drop_needless_padding(body: Body, packed: Packed) -> bool:
     return True
 
 
-def _groups(packed: Packed, sizes: Sequence[int | None]) -> list[list[int]] | None:
-    """For each dim without tiles, the packed dims that it is made of, if the elements keep their
-    order. It is empty if that is so only because some dims have size 1."""
-    packing = packed.packing
-    dims = [*((dim, 0) for dim in packing.order), *((dim, 1) for dim in packing.dims)]
-    if dims == sorted(dims):
-        return [[at for at, (dim, _) in enumerate(dims) if dim == d] for d in range(packed.rank)]
-    moving = [each for each, size in zip(dims, sizes, strict=True) if size != 1]
-    return [] if moving == sorted(moving) else None
-
-
-def _reshaped(
-    emitter: Emitter,
-    value: Ssa,
-    groups: Sequence[Sequence[int]],
-    sizes: Sequence[Expr],
-    expands: bool,
-) -> Ssa:
-    """`sizes` are those of the side with more dims."""
-    if len(groups) == len(sizes):
-        return value
-    fine = with_sizes(value.type, [size.constant for size in sizes])
-    static = [[sizes[dim].constant for dim in group] for group in groups]
-    coarse = with_sizes(
-        fine, [None if None in each else math.prod(n or 0 for n in each) for each in static]
-    )
-    old, new = (coarse, fine) if expands else (fine, coarse)
-    head = f"{slicing.as_type(emitter, value, old)} {[list(group) for group in groups]}"
-    head += f" output_shape [{emitter.entries(sizes)}]" if expands else ""
-    name, spelled = "expand" if expands else "collapse", emitter.editor.aliases.spelled
-    return emitter.define(f"tensor.{name}_shape {head} : {spelled(old)} into {spelled(new)}", new)
-
-
-def _as_reshape(body: Body, packed: Packed) -> bool:
-    tiled, flat = (packed.destination, packed.source)[:: 1 if packed.is_pack else -1]
-    groups = _groups(packed, sizes_of(tiled.type) or ())
-    if groups is None or not packed.rank:
-        return False
-    emitter, packing = Emitter(body, packed.op), packed.packing
-    fine, sizes = slicing.shape_of(emitter, tiled), slicing.shape_of(emitter, flat)
-    whole = [count * packed.tile_of(d) for d, count in enumerate(packing.unpermuted(tuple(fine)))]
-    whole = [whole[dim] if dim in packing.dims else size for dim, size in enumerate(sizes)]
-    is_whole = (packed.is_pack and packed.padding is None) or packed.fills_whole_tiles(body, flat)
-    every, zeros, value = [range(len(fine))], [ZERO] * len(sizes), packed.source
-    if packed.is_pack:
-        if not is_whole:
-            high = [a - b for a, b in zip(whole, sizes, strict=True)]
-            type = with_sizes(flat.type, [size.constant for size in whole])
-            value = slicing.padded(emitter, value, (zeros, high), type, packed.padding, "%padded")
-        value = value if groups else _reshaped(emitter, value, [range(len(whole))], whole, False)
-        return _replace(emitter, _reshaped(emitter, value, groups or every, fine, True))
-    value = _reshaped(emitter, value, groups or every, fine, False)
-    value = value if groups else _reshaped(emitter, value, [range(len(whole))], whole, True)
-    return _replace(
-        emitter, value if is_whole else slicing.sliced(emitter, value, zeros, sizes, "%cut")
-    )
-
-
 _FOLDS: Sequence[Callable[[Body, Packed], bool]] = (
     _cancel,
     _transpose_before,
@@ -235,7 +176,9 @@ def _change(body: Body, op: MlirOp) -> None:
 
 def _reshape(body: Body, op: MlirOp) -> None:
     if (packed := Packed.of(body.editor, op)) is not None and body.is_reached(op):
-        _as_reshape(body, packed)
+        emitter = Emitter(body, op)
+        if (result := as_reshape(emitter, packed)) is not None:
+            _replace(emitter, result)
 
 
 def simplify_packs(body: Body) -> None:

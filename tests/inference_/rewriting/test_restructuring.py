@@ -81,6 +81,28 @@ def test_a_pack_and_its_unpack_cancel():
     assert "linalg." not in text and "destination %a in" in text
 
 
+@pytest.mark.parametrize(
+    ("flat", "dims", "tiles", "tiled", "reshapes"),
+    [
+        ("?x?", "0", "1", "?x?x1", ["expand [[0], [1, 2]]"]),
+        ("?x?", "0, 1", "1, 3", "?x?x1x3", ["expand [[0], [1, 2, 3]]"]),
+        ("?x1x?", "0", "1", "?x1x?x1", ["collapse [[0, 1], [2]]", "expand [[0, 1], [2, 3]]"]),
+        ("1x1", "1, 0", "1, 1", "1x1x1x1", ["collapse [[0, 1]]", "expand [[0, 1, 2, 3]]"]),
+        ("?x?", "1", "%n", "?x?x?", []),
+    ],
+)
+def test_no_reshape_makes_two_dynamic_dims_of_one(flat, dims, tiles, tiled, reshapes):
+    flat, tiled = f"tensor<{flat}xf32>", f"tensor<{tiled}xf32>"
+    text = f"""func.func @f(%a: {flat}, %t: {tiled}, %n: index) -> {tiled} {{
+      %p = linalg.pack %a inner_dims_pos = [{dims}] inner_tiles = [{tiles}] into %t
+        : {flat} -> {tiled}
+      return %p : {tiled} }}"""
+    result = rewrite(text, ["simplify-packs"], verify=True)
+    found = re.findall(r"tensor\.(\w+)_shape \S+ (\[\[.*?\]\])", result.text)
+    assert list(map(" ".join, found)) == reshapes
+    assert any("two dynamic" in note.why for note in result.notes) == (not reshapes)
+
+
 @pytest.mark.parametrize(("upper", "stores"), [("%c0", 0), ("%c1", 1)])
 def test_a_loop_that_runs_once_or_never_goes(upper, stores):
     body = f"scf.for %i = %c0 to {upper} step %c1 {{\nmemref.store %zero, %a[%i] : {B}\n}}"
