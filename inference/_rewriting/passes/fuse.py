@@ -101,7 +101,9 @@ def _pad_part(
         start, end = (_clamped(emitter, offset - before + more, whole) for more in (ZERO, size))
         starts.append(start)
         counts.append(end - start)
-        low.append(_clamped(emitter, before - offset, size))
+        # A tile of padding alone keeps an element at its high end: MLIR lowers a pad to an
+        # insert_slice, and refuses an offset past the last element even for an empty one.
+        low.append(_clamped(emitter, before - offset, _clamped(emitter, size - 1, size)))
         high.append(size - low[-1] - counts[-1])
     part = slicing.sliced(emitter, source, starts, counts, f"{op.operands[0].name}_tile")
     inner = Emitter(body, op, is_nested=True)

@@ -15,6 +15,7 @@ from inference._rewriting.passes import fuse_loops, parallelize, tile
 pytestmark = needs_mlir_opt
 
 OVERLAPS, WRAPS, GUARDS_A_LANE = [129, 248, 269, 309, 349, 568], [150, 410], [11, 31, 51]
+RESHAPES_ROUND_ONES, PADS_NOTHING = [7000358, 7000868, 8000498], [7001142, 8000437]
 
 
 def test_generated_programs_run_the_same():
@@ -28,7 +29,9 @@ def test_generated_programs_run_the_same():
 
 def test_restructured_programs_run_the_same():
     tally = Counter()
-    found = compare(cases(range(40), restructured.KINDS), tally)
+    found = compare(
+        cases([*range(40), *RESHAPES_ROUND_ONES, *PADS_NOTHING], restructured.KINDS), tally
+    )
     assert not found, "\n\n".join(describe(*each) for each in found)
     assert all(tally[f"with {name}"] for name in ("peel", "fuse", "parallelize", "simplify-packs"))
 
