@@ -33,6 +33,11 @@ class Refutation(NamedTuple):
     difference: Difference | None = None
     certainty: int = _SEEDS  # on how many of the seeds it shows
 
+    def on_some_data(self, seeds: int) -> Refutation:
+        """Whoever runs the counterexample on other numbers is told why it may not show."""
+        why = f"{self.why}, for some values of the inputs"
+        return self._replace(why=why, certainty=min(seeds, self.certainty))
+
 
 def _differ(a: Any, b: Any, data: Data) -> bool:
     if a is None or b is None:
@@ -169,8 +174,8 @@ class Refuter:
         found = self._once(point, Data(0))
         if found is None:
             found = self._once(point, Data(0, small=True))
-            return found and found._replace(certainty=0)
+            return found and found.on_some_data(0)
         for seed in range(1, _SEEDS):
             if self._steps > 0 and self._once(point, Data(seed)) is None:
-                return found._replace(certainty=min(seed, found.certainty))
+                return found.on_some_data(seed)
         return found

@@ -4,7 +4,7 @@ from collections import Counter
 
 from mlir_opt import needs_mlir_opt
 
-from differential.pairs.trial import false_verdicts
+from differential.pairs.trial import false_verdicts, pair_of
 from inference._queries.equal import matching, refuting
 
 pytestmark = needs_mlir_opt
@@ -14,6 +14,13 @@ def test_no_verdict_on_a_generated_pair_is_false():
     tally = Counter()
     assert not list(false_verdicts(range(24), tally))
     assert tally["no slip: proved"] >= 10 and tally["slip: refuted"] >= 10
+
+
+def test_a_difference_in_rounding_alone_is_confirmed_on_some_inputs():
+    tally = Counter()
+    assert not list(false_verdicts([398], tally))
+    assert tally == {"no slip: refuted": 1}
+    assert pair_of(398).verdict().why.endswith("for some values of the inputs")
 
 
 def test_a_careless_proof_is_noticed(monkeypatch):

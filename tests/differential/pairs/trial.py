@@ -3,7 +3,8 @@
 From the folder `tests`: python -m differential.pairs.trial 0 2000
 
 A pair that is proved equal must run the same at a dozen points. One that is refuted must run
-differently at its counterexample.
+differently at its counterexample, on one of 64 fillings of its buffers: two orders of a sum of
+floats round alike on most numbers.
 """
 
 import random
@@ -22,6 +23,7 @@ _BATCH = 50
 _SQUARES = {f"arg{at}_{dim}": "s" for at in range(3) for dim in range(2)}
 _NAMES = {**_SQUARES, "arg3_0": "z", "arg4": "n", "arg5": "m", "arg6": "t"}
 _POINT = ("s", "z", "n", "m", "t")
+_FILLINGS = 64
 
 
 @dataclass
@@ -93,7 +95,8 @@ def runnable(kernel, element):
         "%half = arith.constant 29 : i64",
         "%small = arith.constant 2.0e-19 : f64",
         "%state = memref.alloca() : memref<i64>",
-        "memref.store %odd, %state[] : memref<i64>",
+        "%start = arith.index_cast %filling : index to i64",
+        "memref.store %start, %state[] : memref<i64>",
     ]
     buffers = {f"%b{at}": k.replace("tensor", "memref") for at, k in enumerate(kinds) if "<" in k}
     for name, kind in buffers.items():
@@ -119,19 +122,20 @@ def runnable(kernel, element):
         "%shown = arith.index_cast %hash : i64 to index",
         "func.call @emit(%shown) : (index) -> ()",
     ]
-    head = f"func.func @f({', '.join(f'%{name}: index' for name in _POINT)}) {{"
+    head = f"func.func @f({', '.join(f'%{name}: index' for name in _POINT)}, %filling: index) {{"
     return "\n".join([kernel, head, *lines, "return", "}", ""])
 
 
 def _points(pair, verdict):
     if verdict.holds is False:
-        return [tuple(verdict.counterexample.get(name, 1) for name in _POINT)]
+        sizes = [verdict.counterexample.get(name, 1) for name in _POINT]
+        return [(*sizes, filling) for filling in range(_FILLINGS)]
     rng, points = random.Random(pair.seed), []
     for top in (1, 2, 3, 4, 4, 6, 6, 7, 9, 9, 14, 14):
         n, m = (rng.randint(-1 if top < 5 else top // 2, top) for _ in "nm")
         room = max(n, m, 0) + rng.choice([0, 1, 2, 2, 4])
         points.append((room, max(n * m, 0) + rng.choice([0, 3]), n, m, rng.randint(1, 5)))
-    return points
+    return [(*sizes, rng.getrandbits(32)) for sizes in points]
 
 
 def false_verdicts(seeds, tally):
