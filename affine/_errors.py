@@ -10,6 +10,12 @@ class AffineError(Exception):
 
     __module__ = "affine"
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A private subclass may move, so no pickle names it.
+        if type(self).__module__.startswith(("affine._", "inference._")):
+            return AffineError, (str(self),)
+        return super().__reduce__()
+
 
 class ParseError(AffineError):
     """Text that cannot be read. `line` and `column` count from 1."""

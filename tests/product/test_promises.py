@@ -144,6 +144,19 @@ def test_a_pickle_from_a_later_release_says_so():
         affine.stored.load(99, "affine.Expr", {})
 
 
+def test_a_pickled_error_names_no_private_class():
+    with pytest.raises(affine.AffineError) as caught:
+        affine.parse("x floordiv t").evaluate({"x": 1, "t": 0})
+    stored = pickle.dumps(caught.value)
+    assert b"affine._" not in stored
+    assert str(pickle.loads(stored)) == "the divisor `t` must be positive, but is 0"
+
+
+def test_the_first_release_s_error_for_a_bad_divisor_opens():
+    stored = b"caffine._values.traverse\nUndefinedError\n(Vbad divisor\ntR."
+    assert isinstance(pickle.loads(stored), affine.AffineError)
+
+
 def test_errors_survive_pickling():
     for refused in (
         lambda: affine.parse("n /"),
