@@ -11,7 +11,8 @@ import math
 
 from affine._deciding.consistency import knowledge_of
 from affine._values.expr import Atom, Expr, of_atom
-from affine._values.traverse import Point, UndefinedError, replace
+from affine._values.rewriters import replace
+from affine._values.traverse import Point, UndefinedError
 
 _MAX_SPLITS = 400
 _ENUMERATED_WIDTH = 32

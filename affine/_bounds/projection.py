@@ -11,8 +11,9 @@ from affine._values.condition import Condition, ConditionLike, as_condition, exp
 from affine._values.condition_walks import map_exprs
 from affine._values.expr import PRODUCT, Atom, Expr, name_of, of_atom
 from affine._values.interning import variable
+from affine._values.rewriters import NonAffineRewriter, rebuild
 from affine._values.signature import as_variables
-from affine._values.traverse import NonAffineRewriter, atom_names, fresh_name, rebuild, subterms
+from affine._values.traverse import atom_names, fresh_name, subterms
 
 _MAX_OPERATIONS = 24
 

@@ -38,14 +38,8 @@ from affine._values.polynomial import (
     factors_of,
     product_of,
 )
-from affine._values.traverse import (
-    WithoutRemainders,
-    fresh_name,
-    mentions,
-    replace,
-    subterms,
-    symbolic_divisors,
-)
+from affine._values.rewriters import WithoutRemainders, replace
+from affine._values.traverse import fresh_name, mentions, subterms, symbolic_divisors
 
 _Span = tuple[Expr, Expr]
 

@@ -27,7 +27,7 @@ from affine._values.condition import (
 from affine._values.condition_walks import map_exprs
 from affine._values.expr import MOD, Expr, cost_of, divides, same_atoms
 from affine._values.polynomial import merge, mirror, scale, shift
-from affine._values.traverse import WithoutRemainders
+from affine._values.rewriters import WithoutRemainders
 
 
 def unproved(claim: Condition, ranges: Ranges, samples: Samples, steps: int) -> Condition:

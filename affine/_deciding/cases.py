@@ -12,7 +12,8 @@ from affine._values.condition import Condition, exprs_of, zero_valued
 from affine._values.condition_walks import map_exprs
 from affine._values.expr import FLOOR, MIN, MOD, Atom, Expr, constant, of_atom
 from affine._values.polynomial import shift
-from affine._values.traverse import Substitution, subterms
+from affine._values.rewriters import Substitution
+from affine._values.traverse import subterms
 
 
 @final

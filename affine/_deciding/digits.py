@@ -58,7 +58,8 @@ from affine._values.polynomial import (
     times,
     without,
 )
-from affine._values.traverse import Substitution, rebuild, replace, subterms
+from affine._values.rewriters import Substitution, rebuild, replace
+from affine._values.traverse import subterms
 
 
 def _radixes(zero: Expr) -> list[Expr]:

@@ -21,7 +21,8 @@ from affine._values.polynomial import (
     term,
     times,
 )
-from affine._values.traverse import Point, Rewriter, rebuild
+from affine._values.rewriters import Rewriter, rebuild
+from affine._values.traverse import Point
 
 
 def known_multiples(num: Expr, den: Expr, knowledge: Knowledge, ranges: Ranges) -> Expr:

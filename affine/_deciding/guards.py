@@ -26,7 +26,8 @@ from affine._values.condition import (
 from affine._values.condition_walks import divisors_of
 from affine._values.expr import FLOOR, MOD, ONE, Atom, Expr, of_atom
 from affine._values.extrema import greatest
-from affine._values.traverse import Rewriter, rebuild, symbolic_divisors
+from affine._values.rewriters import Rewriter, rebuild
+from affine._values.traverse import symbolic_divisors
 
 
 def _needed_divisors(c: Condition) -> set[Expr]:

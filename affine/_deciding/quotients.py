@@ -26,7 +26,8 @@ from affine._values.condition import (
 )
 from affine._values.expr import VARIABLE, ZERO, Atom, Expr, cost_of, mask_of, of_atom
 from affine._values.polynomial import scale, without
-from affine._values.traverse import Point, Substitution, mentions, replace
+from affine._values.rewriters import Substitution, replace
+from affine._values.traverse import Point, mentions
 
 
 @final

@@ -29,7 +29,7 @@ from affine._values.operators import maximum, total
 from affine._values.parser import parse_either
 from affine._values.polynomial import term
 from affine._values.printer import check_printable
-from affine._values.traverse import without_xors
+from affine._values.rewriters import without_xors
 
 _MAX_SYMPY_DEPTH = 40
 

@@ -15,7 +15,8 @@ from affine._values.condition import remembering
 from affine._values.expr import FLOOR, Expr
 from affine._values.maps import MapLike, as_map
 from affine._values.polynomial import cofactor
-from affine._values.traverse import WithoutRemainders, subterms
+from affine._values.rewriters import WithoutRemainders
+from affine._values.traverse import subterms
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from affine._values.condition import Condition, nonnegative
 from affine._values.expr import FLOOR, MIN, MOD, Atom, Expr, constant
 from affine._values.extrema import extremum
 from affine._values.polynomial import mirror, scale
-from affine._values.traverse import replace, subterms
+from affine._values.rewriters import replace
+from affine._values.traverse import subterms
 
 _MAX_QUESTIONS: Final = 4
 _LARGEST_ASKED: Final = 60  # atoms in the operation

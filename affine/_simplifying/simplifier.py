@@ -32,7 +32,7 @@ from affine._values.expr import (
 )
 from affine._values.extrema import extremum
 from affine._values.polynomial import factors_of, shift
-from affine._values.traverse import Rewriter, rebuild
+from affine._values.rewriters import Rewriter, rebuild
 
 _MAX_NESTING: Final = 64
 _LARGEST_RESPELLED: Final = 400

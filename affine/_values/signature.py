@@ -11,7 +11,8 @@ from affine._values.interning import variable
 from affine._values.order import sort_atoms
 from affine._values.parser import Reader
 from affine._values.printer import show
-from affine._values.traverse import Point, Substitution, fresh_name, subterms
+from affine._values.rewriters import Substitution
+from affine._values.traverse import Point, fresh_name, subterms
 
 Names: TypeAlias = Iterable[Expr | str] | int
 

@@ -10,7 +10,8 @@ from affine._values.arithmetic import add, multiply, recombine
 from affine._values.expr import PRODUCT, VARIABLE, Atom, Expr, as_expr, lone_atom, of_atom
 from affine._values.interning import variable_atom
 from affine._values.polynomial import coefficient, divide, shift
-from affine._values.traverse import Rewriter, Substitution, check_mapping, rebuild
+from affine._values.rewriters import Rewriter, Substitution, rebuild
+from affine._values.traverse import check_mapping
 
 
 @final

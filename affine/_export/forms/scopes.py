@@ -15,7 +15,7 @@ from affine._values.condition_walks import map_exprs
 from affine._values.expr import FLOOR, MOD, ONE, Atom, Expr
 from affine._values.extrema import greatest
 from affine._values.polynomial import divide
-from affine._values.traverse import NonAffineRewriter, rebuild
+from affine._values.rewriters import NonAffineRewriter, rebuild
 
 Formula = TypeVar("Formula", Expr, Condition)
 

@@ -45,8 +45,8 @@ from affine._values.expr import (
 from affine._values.extrema import extremum
 from affine._values.linear import split_terms
 from affine._values.polynomial import Sum, factors_of, monomial
+from affine._values.rewriters import without_xors
 from affine._values.selection import indicator
-from affine._values.traverse import without_xors
 
 _LONG = 150  # operations and variables
 _MOST_RETRIES = 3

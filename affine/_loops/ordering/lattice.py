@@ -17,7 +17,8 @@ from affine._values.condition import all_of, eq
 from affine._values.expr import FLOOR, ONE, ZERO, Expr, of_atom
 from affine._values.linear import linear_parts
 from affine._values.polynomial import degree, divide, exact_quotient
-from affine._values.traverse import WithoutRemainders, atom_names, subterms
+from affine._values.rewriters import WithoutRemainders
+from affine._values.traverse import atom_names, subterms
 
 
 class NoLatticeError(AffineError):

@@ -9,7 +9,8 @@ from affine._errors import AffineError
 from affine._values.arithmetic import recombine
 from affine._values.expr import VARIABLE, Atom, Expr, same
 from affine._values.polynomial import divide, scale, without
-from affine._values.traverse import Substitution, mentions, replace, subterms
+from affine._values.rewriters import Substitution, replace
+from affine._values.traverse import mentions, subterms
 
 _MAX_EQUALITIES: Final = 24
 _LONGEST_EQUALITY: Final = 8
