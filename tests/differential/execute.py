@@ -171,31 +171,37 @@ class Trace:
         return [value for _, value in self.notes]
 
 
-def run(texts, arguments, checked=False, lower_tensors=True):
+def run(texts, arguments, checked=False, lower_tensors=True, checks_inserts=False):
     """For each text, a `Trace` for each of its tuples of arguments.
 
     A text defines `@f`, which takes integers, tensors and memrefs without a layout, and may call
     `@emit(index)`. A tuple has a number for each integer and for each `?`. With `checked`, MLIR's
     run-time verification stops a run as an assert does. Without it, every run must be in bounds.
-    A text that MLIR cannot lower or run gives a `RefusedError` in place of its traces.
+    MLIR does not verify a `tensor.insert_slice`; `checks_inserts` verifies the buffers that it
+    becomes. A text that MLIR cannot lower or run gives a `RefusedError` in place of its traces.
     """
+    early = _WITH_CHECKS * checked + _TO_LOOPS * lower_tensors + _WITH_CHECKS * checks_inserts
+    return _run_in_halves(texts, arguments, early)
+
+
+def _run_in_halves(texts, arguments, early):
     try:
-        return _run_together(texts, arguments, checked, lower_tensors)
+        return _run_together(texts, arguments, early)
     except RefusedError as error:
         if len(texts) <= 1:
             return [error] * len(texts)
     halves = slice(len(texts) // 2), slice(len(texts) // 2, None)
-    return [each for h in halves for each in run(texts[h], arguments[h], checked, lower_tensors)]
+    return [each for h in halves for each in _run_in_halves(texts[h], arguments[h], early)]
 
 
-def _run_together(texts, arguments, checked, lower_tensors):
+def _run_together(texts, arguments, early):
     parts = [_with_driver(text, number) for number, text in enumerate(texts)]
     calls = "".join(
         f"%{k} = func.constant @start{k} : () -> ()\nfunc.call @repeat(%{k}) : (() -> ()) -> ()\n"
         for k in range(len(texts))
     )
     module = f"{_RUNTIME}{''.join(parts)}func.func @main() {{\n{calls}return\n}}\n"
-    if early := _WITH_CHECKS * checked + _TO_LOOPS * lower_tensors:
+    if early:
         module = _tool("mlir-opt", early, module)
     module = re.sub(
         r"cf\.assert (%[\w#.]+), .*", r"func.call @stop_unless(\1) : (i1) -> ()", module

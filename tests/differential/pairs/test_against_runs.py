@@ -23,6 +23,12 @@ def test_a_difference_in_rounding_alone_is_confirmed_on_some_inputs():
     assert pair_of(398).verdict().why.endswith("for some values of the inputs")
 
 
+def test_an_insert_past_the_end_is_stopped_before_it_harms_the_runner():
+    tally = Counter()
+    assert not list(false_verdicts([705], tally))
+    assert tally == {"slip: refuted": 1}
+
+
 def test_a_careless_proof_is_noticed(monkeypatch):
     monkeypatch.setattr(matching.Matcher, "prove", lambda _: None)
     assert any("proved" in each for each in false_verdicts(range(1, 12, 2), Counter()))

@@ -143,7 +143,8 @@ def false_verdicts(seeds, tally):
     verdicts = [pair.verdict() for pair in pairs]
     points = [_points(*each) for each in zip(pairs, verdicts, strict=True)]
     texts = [runnable(text, p.element) for p in pairs for text in (p.before, p.after)]
-    runs = iter(execute.run(texts, [each for each in points for _ in range(2)], checked=True))
+    arguments = [each for each in points for _ in range(2)]
+    runs = iter(execute.run(texts, arguments, checked=True, checks_inserts=True))
     for pair, verdict, before, after in zip(pairs, verdicts, runs, runs, strict=True):
         if any(isinstance(each, execute.RefusedError) for each in (before, after)):
             tally["MLIR cannot run it"] += 1
@@ -152,6 +153,8 @@ def false_verdicts(seeds, tally):
         said = {True: "proved", False: "refuted", None: "unknown"}[verdict.holds]
         if verdict.holds is None:
             said += ", with a race" if "race" in verdict.why else ", seen to differ" * differs
+        if not any(run.ending == "returned" for run in before):
+            said += ", with no valid run"
         tally[f"{'slip' if pair.has_slip else 'no slip'}: {said}"] += 1
         if verdict.holds is not None and verdict.holds == differs:
             yield f"seed {pair.seed}: {said}: {verdict.why} {verdict.counterexample}"
