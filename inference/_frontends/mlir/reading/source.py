@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from affine import AffineError, LimitError
+from affine import AffineError
 from inference._errors import ProgramSyntaxError
 from inference._frontends.mlir.reading import bindings, parsing
 from inference._frontends.mlir.reading.bindings import Module
+from inference._frontends.mlir.reading.crashes import NO_DIM, refuse_what_would_crash
 from inference._frontends.mlir.reading.launches import with_spare_regions
 from inference._frontends.mlir.reading.repairs import parsed_with_repairs
 from inference._frontends.mlir.reading.upgrades import without_noise
@@ -19,11 +20,7 @@ from inference._frontends.sources import is_path
 
 ProgramSource: TypeAlias = "str | bytes | os.PathLike[str] | Any"
 
-_NO_BRACKETS = bytes(set(range(256)) - set(b"<>(){}[]"))
-MAX_NESTING = 120
 _TO_GENERIC = "mlir-opt FILE --mlir-print-op-generic -o NEW.mlir"
-_NEGATIVE_DIM = re.compile(r"broadcast_dimensions\s*=\s*array<\s*i64\s*:[^>]*(?:-|\w{18})")
-_NO_DIM = "each of the broadcast_dimensions must be a dim of the result, counted from 0"
 _BYTECODE = b"ML\xefR"
 _SEPARATOR = re.compile(r"^(?=[ \t]*// -----(?://.*|[ \t]*)$)", re.M)  # or a header of an IR dump
 
@@ -97,31 +94,10 @@ def _text_of(source: ProgramSource, name: str, is_whole: bool) -> tuple[str, str
     raise TypeError(f"expected a path, MLIR text or a parsed module, not {type(source).__name__}")
 
 
-def _check_nesting(text: str, path: str) -> None:
-    """MLIR's parser recurses on the machine's stack, so it must not see very deep brackets."""
-    code = re.sub(r'"(?:[^"\\\n]++|\\.)*+"', "", text).encode(errors="replace")
-    code = code.replace(b"->", b"").replace(b"<=", b"").replace(b">=", b"")
-    brackets = code.translate(bytes.maketrans(b"<{[>}]", b"((()))"), _NO_BRACKETS).decode()
-    for depth in range(MAX_NESTING + 1):
-        if "(" * (MAX_NESTING + 1 - depth) in brackets:
-            raise LimitError(f"{path}: brackets are nested more than {MAX_NESTING} deep")
-        if "()" not in brackets:
-            return
-        brackets = brackets.replace("()", "")
-
-
-def _check_broadcasts(text: str) -> None:
-    """The verifier of `chlo` indexes memory by these dims, and does not look at their sign."""
-    if found := _NEGATIVE_DIM.search(text):
-        lines = text[: found.start()].split("\n")
-        raise parsing.MlirSyntaxError(_NO_DIM, len(lines), len(lines[-1].encode()) + 1)
-
-
 def read_part(text: str, first_line: int, path: str) -> Part:
     """Raises `MlirSyntaxError`, with its line counted within `text`."""
     quiet = without_noise(text)
-    _check_nesting(quiet, path)
-    _check_broadcasts(quiet)
+    refuse_what_would_crash(quiet, path)
 
     def parse(mended: str) -> Part:
         given = with_spare_regions(mended)
@@ -140,7 +116,7 @@ def _read_chunk(chunk: str, first_line: int, text: str, path: str) -> Part:
         message = error.message.split("\n")[0][:500]
         if not re.fullmatch(r"[\s -~]?", lines[-1][column : column + 1], re.ASCII):
             message += f" ({lines[-1][column]!a} is not allowed outside strings and comments)"
-        elif not message.startswith(("use of", "redefinition", _NO_DIM)):
+        elif not message.startswith(("use of", "redefinition", NO_DIM)):
             message += f"; if your mlir-opt reads this file, convert it: {_TO_GENERIC}"
         raise ProgramSyntaxError(message, text, offset, path) from None
 

@@ -183,3 +183,25 @@ def test_an_older_spelling_is_read_and_keeps_the_lines(old, shape):
     )
     assert ", ".join(texts(named(report).shape)) == shape
     assert named(report, "%last").line == 3 + old.count("\n")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "%a = affine.apply affine_map<(d) -> (d + 1)>(%a)",
+        "%a = affine.min affine_map<(d)[s] -> (d, s)>(%i)[%b]\n%b = arith.addi %c1, %a : index",
+        '%a = "affine.apply"(%b) <{map = affine_map<(d) -> (d)>}> : (index) -> index\n'
+        f"affine.for %j = 0 to 2 {{}}\n%b = memref.dim %m, %a : {B}",
+    ],
+)
+def test_a_value_that_is_computed_from_itself_is_an_error_and_no_crash(lines):
+    body = f"affine.for %i = 0 to 4 {{\n{lines}\n%x = affine.load %m[%a] : {B} }}"
+    with pytest.raises(ParseError, match=":3:1: use of %a to compute itself"):
+        infer(function(f"%m: {B}", body))
+
+
+def test_names_that_two_regions_use_in_opposite_orders_are_no_cycle():
+    step = "affine.apply affine_map<(d) -> (d + 1)>"
+    body = f"""affine.for %a = 0 to 4 {{ %b = {step}(%a) }}
+        affine.for %b = 0 to 4 {{ %a = {step}(%b) }}"""
+    assert check(function("", body)).ok
