@@ -33,6 +33,7 @@ from inference._dataflow.trace import (
     Subscript,
     Term,
     Trace,
+    Undefined,
     Write,
 )
 from inference._ir.operations import Op
@@ -86,6 +87,11 @@ def constant_of(term: Term) -> Any:
     return None
 
 
+def may_be_poison(item: Item | Nest) -> bool:
+    """Whether it may be poison though its operands are not."""
+    return isinstance(item, Undefined) or (isinstance(item, Apply) and item.operator.may_poison)
+
+
 class Builder:
     """`op` is the operation that new items are put down to, and `nest` is where they go."""
 
@@ -93,13 +99,14 @@ class Builder:
         self.op, self.nest = op, Nest(None, op)
         self.trace, self.sizes = Trace(self.nest), list(sizes)
         self.newest: dict[Array, Mark] = {}  # the arrays that may be changed here, as they are now
-        self._count = itertools.count(1)
+        self._count, self.may_have_poison = itertools.count(1), False
 
     def add(self, kind: Callable[..., _Item], *fields: Any, **named: Any) -> _Item:
         if next(self._count) > MAX_ITEMS:
             raise LimitError(f"it has more than {MAX_ITEMS:,} steps, with its calls followed")
         item = kind(self.nest, self.op, *fields, **named)
         self.nest.items.append(item)
+        self.may_have_poison |= may_be_poison(item)
         return item
 
     @contextlib.contextmanager

@@ -51,6 +51,7 @@ class Operator:
     rounds: bool = False  # its result is a float
     neutral: object = None  # as a second operand, this leaves the first as it is
     is_product: bool = False  # an operand of 0 makes it 0
+    may_poison: bool = False  # its result may be poison, of which even 0 times is not 0
 
 
 @dataclass(eq=False)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from affine import eq
 from affine.relations import NotAffineError, Relation
-from inference._dataflow.builder import constant_of
+from inference._dataflow.builder import constant_of, may_be_poison
 from inference._dataflow.flow import Flow
 from inference._dataflow.trace import Apply, Array, Choice, Number, Operator, Read, Term, Write
 from inference._queries.equal.likeness import Likeness
@@ -43,6 +43,7 @@ class _Sums:
 
     def __init__(self, flow: Flow, operator: Operator) -> None:
         self._flow, self._operator, self._part = flow, operator, flow.universe.part
+        self._has_poison = any(map(may_be_poison, flow.root.descendants()))
         self.addends = functools.cache(self._addends)
         self._update = functools.cache(self._addends_of_update)
 
@@ -133,8 +134,8 @@ class _Sums:
                 .sources()
                 for each in term.arguments
             )
-            # Zero times a float may be NaN.
-            return x & y if self._operator.rounds else x | y
+            # Zero times a float may be NaN, and zero times poison is poison.
+            return x & y if self._operator.rounds or self._has_poison else x | y
         for node, step in (flow.origins(term) or ()) if depth else ():
             if isinstance(node, Term):
                 found |= step.within(None, self._equal_to(node, value, depth - 1)).sources()

@@ -324,3 +324,38 @@ def test_what_is_not_followed_is_unknown_unless_nothing_changed(body, said):
 def test_nothing_is_proved_of_a_function_that_is_never_valid():
     broken = f"%k = arith.subi %c0, %c1 : index\nmemref.store %zero, %a[%k] : {B}"
     assert "no valid run" in verdict(TWO, broken, COPY).why
+
+
+def test_complex_constants_keep_the_sign_of_zero():
+    def real_part(number):
+        body = f"""%c = complex.constant [{number} : f64, 0.0 : f64] : complex<f64>
+            %r = complex.re %c : complex<f64>"""
+        return returning("", "f64", body)
+
+    assert prove_equal(real_part("0.0"), "// A copy\n" + real_part("0.0")).ok
+    assert not prove_equal(real_part("0.0"), real_part("-0.0")).ok
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_equal"),
+    [
+        ("arith.xori %x, %y : i32", True),
+        ("ub.poison : i32", False),
+        ("arith.shli %x, %y : i32", False),
+        ("arith.subi %x, %y overflow<nuw> : i32", False),
+    ],
+)
+@pytest.mark.parametrize("zero", ["%none", "%stored"])
+def test_zero_times_poison_is_not_zero(factor, zero, is_equal):
+    start = """%x = memref.load %a[%c0] : memref<2xi32>
+        %y = memref.load %a[%c1] : memref<2xi32>\n"""
+    longer = f"""%none = arith.constant 0 : i32
+        %cell = memref.alloca() : memref<i32>
+        memref.store %none, %cell[] : memref<i32>
+        %stored = memref.load %cell[] : memref<i32>
+        %factor = {factor}
+        %product = arith.muli %factor, {zero} : i32
+        %sum = arith.addi %x, %y : i32
+        %r = arith.addi %sum, %product : i32"""
+    bodies = start + "%r = arith.addi %x, %y : i32", start + longer
+    assert prove_equal(*(returning("%a: memref<2xi32>", "i32", b) for b in bodies)).ok == is_equal

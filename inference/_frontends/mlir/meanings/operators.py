@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -91,6 +92,8 @@ _ASSOCIATIVE = "addi muli andi ori xori minsi maxsi minui maxui maximumf minimum
 _COMMUTATIVE = [*_ASSOCIATIVE, "mulf", "maxnumf", "minnumf"]
 _NEUTRAL = {"addi": 0, "subi": 0, "muli": 1, "ori": 0, "xori": 0, "andi": -1}
 _NEUTRAL_FLOAT = {"addf": -0.0, "subf": 0.0, "mulf": 1.0, "divf": 1.0}
+_POISONING_OPERATIONS = re.compile(r"\w+\.(shl|shr|fpto)\w*")
+_POISONING_FLAGS = re.compile(r"\b(nsw|nuw|nnan|ninf|fast(?=>)|isExact|nonNeg)\b")
 _ORDERS = [operator.lt, operator.le, operator.gt, operator.ge]
 _INTEGER_TESTS = [operator.eq, operator.ne, *_ORDERS, *_ORDERS]
 # By the number of each predicate: whether it holds for a less, an equal, a greater and a NaN.
@@ -143,8 +146,9 @@ def named_operator(
     if kind == "arith.select":
         return SELECT
     full = f"{kind}{dict(attributes) or ''} : {', '.join(sources)} -> {result}"
+    poisons = bool(_POISONING_OPERATIONS.fullmatch(kind) or _POISONING_FLAGS.search(full))
     if given or not kind.startswith(("arith.", "math.")):
-        return Operator(full, kind=kind, commutes=name in _COMMUTATIVE)
+        return Operator(full, kind=kind, commutes=name in _COMMUTATIVE, may_poison=poisons)
     is_float = integer_type(result) is None
     return Operator(
         full,
@@ -155,6 +159,7 @@ def named_operator(
         rounds=name == "addf",
         neutral=(_NEUTRAL_FLOAT if is_float else _NEUTRAL if result != "i1" else {}).get(name),
         is_product=name in ("muli", "mulf"),
+        may_poison=poisons,
     )
 
 
@@ -163,11 +168,22 @@ def scalar_type(value: Value) -> str:
 
 
 def operator_of(op: MlirOp, result: int = 0) -> Operator:
-    given = [(name, op.attribute(name)) for name in op.attribute_names() if op.is_inherent(name)]
+    # As text, 0.0 is not -0.0, and a NaN keeps its payload.
+    given = [
+        (name, op.attribute(name) if name == "predicate" else op.attribute_text(name))
+        for name in op.attribute_names()
+        if op.is_inherent(name)
+    ]
     attributes = [(name, value) for name, value in given if not str(value).endswith("<none>")]
     attributes += [("result", result)] if result else []
     sources = tuple(map(scalar_type, op.operands))
     return named_operator(op.name, sources, scalar_type(op.results[result]), tuple(attributes))
+
+
+def may_give_poison(op: MlirOp) -> bool:
+    """Whether it is arithmetic that turns some plain operands into poison."""
+    is_arithmetic = op.name.startswith(("arith.", "math.", "complex.", "index."))
+    return is_arithmetic and bool(op.operands) and operator_of(op).may_poison
 
 
 def may_fold(each: Operator) -> bool:

@@ -97,6 +97,8 @@ def _scalar(tracer: Tracer) -> Sequence[Traced]:
         is_wide = results[0].type.bits == INDEX_BITS and "nuw" in str(op.attribute("overflowFlags"))
         if is_wide or op.attribute("isExact") or op.attribute("nonNeg"):
             raise NoFormulaError("what its flags promise is not checked")
+        if tracer.may_have_poison and any(tracer.formula(value) is None for value in op.operands):
+            raise NoFormulaError("its formula drops an operand that may be poison")
         return ()
     is_checked = not (tracer.step.obstacle or op.name.startswith("math."))
     if not (is_mere_arithmetic(op.name) or is_checked):

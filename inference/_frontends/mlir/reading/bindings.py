@@ -301,9 +301,12 @@ class MlirOp:
         attributes = self._raw.attributes
         if name in _UNLISTED_FLAGS and name not in attributes:
             return bool(re.search(rf"[{{,] ?{name}[,}}]", self._properties()))
-        if self._chunk.hides_attributes and HIDDEN + name in attributes:
-            name = HIDDEN + name
+        name = self._stored_name(name)
         return self._chunk.attribute(attributes[name]) if name in attributes else None
+
+    def _stored_name(self, name: str) -> str:
+        is_hidden = self._chunk.hides_attributes and HIDDEN + name in self._raw.attributes
+        return HIDDEN + name if is_hidden else name
 
     def dense_element(self, name: str, at: int | None) -> int | float | None:
         """The element at a row-major place, or else the one that is repeated throughout. None if
@@ -339,7 +342,7 @@ class MlirOp:
 
     def attribute_text(self, name: str) -> str:
         """As MLIR prints it, which for a map need not be its simplest form."""
-        return str(self._raw.attributes[name])
+        return str(self._raw.attributes[self._stored_name(name)])
 
     def attribute_names(self) -> Sequence[str]:
         names: list[str] = self._raw.attributes.keys()
