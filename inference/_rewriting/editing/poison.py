@@ -11,7 +11,7 @@ from inference._rewriting.editing.signatures import called_by, run_by
 _PROMISES = ("isExact", "nonNeg")
 
 
-def _makes_a_promise(op: MlirOp) -> bool:
+def makes_a_promise(op: MlirOp) -> bool:
     """Whether its result is poison, rather than its run invalid, on some operands."""
     if op.name == "affine.linearize_index":
         return bool(op.attribute("disjoint"))
@@ -32,7 +32,7 @@ class Poison:
 
     def may_be(self, value: MlirValue, op: MlirOp) -> bool:
         """`op` gives the value, as a result or as an argument of one of its regions."""
-        if value.definition and (_makes_a_promise(op) or self._takes_poison(op)):
+        if value.definition and (makes_a_promise(op) or self._takes_poison(op)):
             return True
         formula = self._editor.original(value).formula
         if op is self._editor.function or (formula is not None and isinstance(view(formula), Var)):
@@ -50,5 +50,5 @@ class Poison:
         reads = holders and effects_of(op).sees_elements
         whole = self._editor.function if reads else called_by(op) or op
         if whole.regions and whole not in self._hiding:
-            self._hiding[whole] = any(map(_makes_a_promise, run_by(whole)))
+            self._hiding[whole] = any(map(makes_a_promise, run_by(whole)))
         return self._hiding.get(whole, False)

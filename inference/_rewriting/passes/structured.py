@@ -10,9 +10,11 @@ from affine import AffineMap
 from inference._frontends.mlir.decoding import is_mere_arithmetic
 from inference._frontends.mlir.dialects.linalg import structured_maps
 from inference._frontends.mlir.front import effects_of
+from inference._frontends.mlir.meanings.operators import may_give_poison, scalar_type
 from inference._frontends.mlir.reading.bindings import MlirOp, MlirValue
 from inference._ir.effects import CALLS
 from inference._ir.operations import Block, Value
+from inference._rewriting.editing.poison import makes_a_promise
 from inference._rewriting.editing.type_text import element_of, sizes_of
 from inference._types.text import integer_type
 from inference._values.evaluator import NoFormulaError
@@ -111,6 +113,8 @@ class Structured:
             op = _maker(new)
             if op is None or op.name not in _COMBINERS or total not in op.operands:
                 return None
+            if makes_a_promise(op):  # a sum that does not overflow may do so in another order
+                return None
             if uses.count(total) != 1 or uses.count(new) != 1:
                 return None
             found.append((op.name, op.operands[op.operands[0] is total]))
@@ -122,6 +126,8 @@ class Structured:
         negative = self._signed_zeros(loop)
         if negative is not None:
             return dict.fromkeys(negative, "-0.0")
+        if self._may_poison_padding():
+            return None
         arguments = self.block.arguments[: self.inputs] if self.block else ()
         found: dict[int, str] = {}
         for name, term in self.combiners() or ():
@@ -132,6 +138,10 @@ class Structured:
             if found.setdefault(at, literal) != literal:
                 return None
         return found or None
+
+    def _may_poison_padding(self) -> bool:
+        """A flag such as `nnan` may rule out the neutral element, and 0 times poison is poison."""
+        return any(map(may_give_poison, self.op.descendants()))
 
     def _signed_zeros(self, loop: int) -> set[int] | None:
         """The inputs to pad with -0.0 so that, with 0 in the others, each sum stays as it is.
@@ -157,7 +167,7 @@ class Structured:
         return {min(choices)} if choices else None
 
     def _float_inputs(self) -> list[int]:
-        kinds = [element_of(value.type.text) for value in self.op.operands[: self.inputs]]
+        kinds = map(scalar_type, self.op.operands[: self.inputs])
         return [at for at, kind in enumerate(kinds) if _HAS_NEGATIVE_ZERO.fullmatch(kind)]
 
     def _zero_factors(self, value: Value, loop: int) -> list[int] | None:
@@ -168,7 +178,8 @@ class Structured:
             return [at] if at is not None and loop in self.maps[at].dim_positions else None
         found = [self._zero_factors(operand, loop) for operand in op.operands]
         if op.name == "arith.muli":
-            return [] if any(each is not None for each in found) else None
+            is_zero = found.count(None) < (1 if self._may_poison_padding() else len(found))
+            return [] if is_zero else None
         # A float that is not padded may be infinite, and 0 times that is not 0.
         if op.name not in (*_KEEPING_ZERO, "arith.mulf") or None in found:
             return None

@@ -186,6 +186,50 @@ def test_tiling_changes_no_order_that_shows(rewritten, body, passes, why):
     assert ("scf.for" in text) != bool(why)
 
 
+@pytest.mark.parametrize("flags", ["", "overflow<nsw>"])
+def test_a_sum_that_must_not_overflow_keeps_its_order(flags):
+    text = f"""func.func @f(%a: tensor<?x?xi32>, %o: tensor<i32>) -> tensor<i32> {{
+      %r = linalg.reduce ins(%a : tensor<?x?xi32>) outs(%o : tensor<i32>) dimensions = [0, 1]
+        (%x: i32, %sum: i32) {{
+          %new = arith.addi %sum, %x {flags} : i32
+          linalg.yield %new : i32 }}
+      return %r : tensor<i32> }}"""
+    assert rewrite(text, ["tile=2,2"]).changed == (not flags)
+
+
+@pytest.mark.parametrize(
+    ("element", "body", "is_masked"),
+    [
+        ("f32", "%new = arith.maxnumf %sum, %x", False),
+        ("f32", "%new = arith.maxnumf %sum, %x fastmath<nnan>", True),
+        ("f32", "%new = arith.minnumf %sum, %x fastmath<fast>", True),
+        ("f32", "%new = arith.maximumf %sum, %x fastmath<ninf>", True),
+        ("f32", "%new = arith.maximumf %sum, %x fastmath<contract>", False),
+        ("f32", "%new = arith.addf %sum, %x fastmath<fast>", False),
+        ("i32", "%p = arith.muli %x, %y : i32 %new = arith.addi %sum, %p", False),
+        (
+            "i32",
+            "%d = arith.subi %x, %y overflow<nuw> : i32 %p = arith.muli %x, %d : i32 "
+            "%new = arith.addi %sum, %p",
+            True,
+        ),
+    ],
+)
+def test_no_padding_makes_a_reduction_poison(element, body, is_masked):
+    row, one = f"tensor<?x{element}>", f"tensor<{element}>"
+    maps = ", ".join(f"affine_map<(i) -> ({each})>" for each in ("i", "", ""))
+    text = f"""func.func @f(%a: {row}, %scalar: {element}, %o: {one}) -> {one} {{
+      %r = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["reduction"]}}
+          ins(%a, %scalar : {row}, {element}) outs(%o : {one}) {{
+        ^bb0(%x: {element}, %y: {element}, %sum: {element}):
+          {body} : {element}
+          linalg.yield %new : {element}
+      }} -> {one}
+      return %r : {one} }}"""
+    result = rewrite(text, ["tile=4"], pad=True).text
+    assert "tensor.pad" in result and ("arith.select" in result) == is_masked
+
+
 @pytest.mark.parametrize(
     ("op", "is_padded", "is_masked"),
     [("addi", True, False), ("maxsi", True, False), ("divsi", False, False)],
