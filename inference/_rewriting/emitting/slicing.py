@@ -31,6 +31,15 @@ def shape_of(emitter: Emitter, value: Ssa) -> list[Expr]:
     return [size_of(emitter, value, dim) for dim in range(len(sizes_of(value.type) or ()))]
 
 
+def _accepted(emitter: Emitter, whole: Ssa, offsets: Sequence[Expr]) -> list[Expr]:
+    """MLIR refuses a static offset past the last element, even that of an empty slice. So such an
+    offset becomes a value."""
+    return [
+        emitter.affine(e).variable if n is not None and (e - n).constant == 0 else e
+        for e, n in zip(offsets, sizes_of(whole.type) or (), strict=True)
+    ]
+
+
 def _box(emitter: Emitter, offsets: Sequence[Expr], sizes: Sequence[Expr]) -> str:
     entries = emitter.entries
     lists = entries(offsets, "%offset"), entries(sizes, "%size"), listed([1] * len(sizes))
@@ -50,6 +59,7 @@ def sliced(
 ) -> Ssa:
     if value.maker is not None and value.maker.name == "tensor.empty":
         return empty(emitter, value.type, sizes, hint)
+    offsets = _accepted(emitter, value, offsets)
     start, shape = (tuple(e.constant for e in each) for each in (offsets, sizes))
     type = slice_type(value.type, start, shape, (1,) * len(sizes), range(len(sizes)))
     name = "tensor.extract_slice" if type.startswith("tensor") else "memref.subview"
@@ -61,7 +71,7 @@ def sliced(
 def inserted(
     emitter: Emitter, part: Ssa, whole: Ssa, offsets: Sequence[Expr], sizes: Sequence[Expr]
 ) -> Ssa:
-    spelled = emitter.editor.aliases.spelled
+    offsets, spelled = _accepted(emitter, whole, offsets), emitter.editor.aliases.spelled
     types = f"{spelled(part.type)} into {spelled(whole.type)}"
     text = f"tensor.insert_slice {part} into {whole}{_box(emitter, offsets, sizes)} : {types}"
     return emitter.define(text, whole.type, "%inserted")

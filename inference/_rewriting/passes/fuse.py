@@ -131,6 +131,13 @@ def _pack_part(
     emitter: Emitter, packed: Packed, offsets: list[Expr], sizes: list[Expr]
 ) -> tuple[Ssa, int]:
     holds, rank = emitter.body.holds, packed.rank
+    if not packed.is_pack:
+        # An empty slice may start anywhere, but the tile around its start has elements.
+        parts = zip(offsets, sizes, slicing.shape_of(emitter, packed.destination), strict=True)
+        offsets = [
+            offset if emitter.is_nonnegative(size - 1) else _clamped(emitter, offset, whole)
+            for offset, size, whole in parts
+        ]
     box: list[tuple[Expr, Expr] | None] = list(zip(offsets[:rank], sizes[:rank], strict=True))
     is_filled = all(emitter.is_nonnegative(size - 1) for size in sizes[:rank])
     aligned = [

@@ -19,6 +19,7 @@ from inference._rewriting.editing.affine_forms import listed_terms, term
 from inference._rewriting.editing.editor import terminator
 from inference._rewriting.editing.places import written_in
 from inference._rewriting.editing.type_text import sizes_of
+from inference._rewriting.editing.values import Ssa
 from inference._rewriting.emitting import slicing
 from inference._rewriting.emitting.emitter import Emitter
 from inference._types.formulas import ZERO
@@ -100,6 +101,14 @@ def _tiled_dim(body: Body, level: _Level, take: MlirOp, shape: tuple[Expr, ...])
     return None
 
 
+def _as_index(emitter: Emitter, value: Ssa) -> Expr:
+    if value.type == "index" or value.literal is not None:
+        return term(value)
+    cast = emitter.define(f"arith.index_cast {value} : {value.type} to index")
+    cast.known = value.known
+    return cast.variable
+
+
 def start_tiles_within(body: Body, producer: MlirOp, loop: MlirOp) -> str:
     """Gives the reason if it does nothing."""
     editor, (result,) = body.editor, producer.results
@@ -120,8 +129,8 @@ def start_tiles_within(body: Body, producer: MlirOp, loop: MlirOp) -> str:
     sizes = slicing.shape_of(emitter, init)
     offsets = [ZERO] * len(sizes)
     for dim, level in zip(dims, levels, strict=False):
-        counter = editor.value(level.loop.regions[0][0].arguments[0]).variable
-        _, end, step = map(term, editor.operands(level.loop)[:3])
+        values = editor.value(level.loop.regions[0][0].arguments[0]), *editor.operands(level.loop)
+        counter, _, end, step = (_as_index(emitter, value) for value in values[:4])
         offsets[dim], sizes[dim] = counter, minimum(step, end - counter)
     box, meaning = box_of(body, take), emitter.meaning
     is_whole = box is not None and all(

@@ -61,7 +61,7 @@ def _reshaped(
 def as_reshape(emitter: Emitter, packed: Packed) -> Ssa | None:
     """The result of the operation, or None if it is to stay."""
     body, packing = emitter.body, packed.packing
-    tiled, flat = (packed.destination, packed.source)[:: 1 if packed.is_pack else -1]
+    tiled, flat = packed.tiled, packed.source if packed.is_pack else packed.destination
     groups = _groups(packed, sizes_of(tiled.type) or ())
     if groups is None or not packed.rank:
         return None

@@ -10,7 +10,8 @@ from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.body import Body
 from inference._rewriting.editing.affine_forms import listed_terms
 from inference._rewriting.editing.editor import Editor
-from inference._rewriting.editing.values import Line, Ssa
+from inference._rewriting.editing.type_text import Sizes, sizes_of, with_sizes
+from inference._rewriting.editing.values import Line, Ssa, listed
 from inference._rewriting.emitting import slicing
 from inference._rewriting.emitting.emitter import Emitter
 from inference._rules.pack import Packing
@@ -52,6 +53,16 @@ class Packed:
         """That of the side without tiles."""
         return len(self.packing.order)
 
+    @property
+    def tiled(self) -> Ssa:
+        """The operand with tiles."""
+        return self.destination if self.is_pack else self.source
+
+    @property
+    def tile_dims(self) -> Sizes:
+        """Its inner sizes. MLIR wants `?` just where the tile is an operand, even a constant."""
+        return (sizes_of(self.tiled.type) or ())[self.rank :]
+
     def tile_of(self, dim: int) -> Expr:
         return dict(zip(self.packing.dims, self.packing.tiles, strict=True)).get(dim, ONE)
 
@@ -65,7 +76,9 @@ class Packed:
         if list(packing.order) != sorted(packing.order):
             parts.append(f"outer_dims_perm = {list(packing.order)}")
         parts.append(f"inner_dims_pos = {list(packing.dims)}")
-        parts.append(f"inner_tiles = [{emitter.entries(packing.tiles)}] into {self.destination}")
+        pairs = zip(packing.tiles, self.tile_dims, strict=True)
+        tiles = listed(emitter.affine(tile) if size is None else size for tile, size in pairs)
+        parts.append(f"inner_tiles = [{tiles}] into {self.destination}")
         parts.append(f": {spelled(self.source.type)} -> {spelled(self.destination.type)}")
         return emitter.define(" ".join(parts), self.destination.type)
 
@@ -115,16 +128,23 @@ class PackTile:
             target = slicing.empty(emitter, destination.type, wide, "%whole_tiles")
         else:
             target = slicing.sliced(emitter, destination, self.offsets, self.sizes, "%into")
-        draft.set_operand(0, source)
-        draft.set_operand(1, target)
-        draft.results = [result := emitter.editor.new(target.type, "%tile")]
+        operands = [source, target]
+        operands[packed.is_pack] = self._with_own_tile_dims(operands[packed.is_pack])
+        for at, operand in enumerate(operands):
+            draft.set_operand(at, operand)
+        draft.results = [result := emitter.editor.new(operands[1].type, "%tile")]
         draft.show_types()
         self.head = list(emitter.lines)
+        result = slicing.as_type(emitter, result, target.type)
         return slicing.sliced(emitter, result, skipped, self.sizes, "%cut") if is_cut else result
 
     @property
     def tail(self) -> list[Line]:
         return self._emitter.lines[len(self.head) :]
+
+    def _with_own_tile_dims(self, tiled: Ssa) -> Ssa:
+        sizes = (sizes_of(tiled.type) or ())[: self._packed.rank] + self._packed.tile_dims
+        return slicing.as_type(self._emitter, tiled, with_sizes(tiled.type, sizes))
 
     def _unpacked_box(self, is_filled: bool) -> tuple[list[Expr], list[Expr]]:
         packed, offsets, sizes = self._packed, [], []

@@ -188,7 +188,9 @@ def _change(body: Body, op: MlirOp) -> None:
     peeler = _Peeler(body, op, loop)
     interiors = list(dict.fromkeys(peeler.interiors()))
     if not interiors:
-        if peeler.is_tried:
+        if peeler.is_tried and not body.holds(op, loop.step >= 1):
+            body.note(op, "its step is not known to be positive; --assume can say that it is")
+        elif peeler.is_tried:
             body.note(op, "its body has a choice on its variable that no bound decides")
     elif op.regions[0][0].arguments[0].type.text != "index" or op.attribute("unsignedCmp"):
         body.note(op, "only a loop that counts a signed index is split")

@@ -103,6 +103,57 @@ def test_no_reshape_makes_two_dynamic_dims_of_one(flat, dims, tiles, tiled, resh
     assert any("two dynamic" in note.why for note in result.notes) == (not reshapes)
 
 
+@pytest.mark.parametrize("passes", [["tile=1,0"], ["simplify-packs"]])
+@pytest.mark.parametrize(("rows", "tile", "inner"), [(8, "%c2", "?"), (0, "2", "2")])
+def test_a_pack_may_have_a_constant_for_a_tile_or_no_elements(passes, rows, tile, inner):
+    old, flat = f"tensor<{rows}x6xf32>", f"tensor<6x{rows}xf32>"
+    tiled = f"tensor<3x{rows}x{inner}xf32>"
+    text = f"""func.func @f(%a: {old}, %t: {flat}, %e: {tiled}) -> {tiled} {{
+      %c2 = arith.constant 2 : index
+      %b = linalg.transpose ins(%a : {old}) outs(%t : {flat}) permutation = [1, 0]
+      %p = linalg.pack %b inner_dims_pos = [0] inner_tiles = [{tile}] into %e : {flat} -> {tiled}
+      return %p : {tiled} }}"""
+    result = rewrite(text, passes, verify=True)
+    assert result.changed and result.equality.ok
+    assert not any(note.op == "linalg.pack" for note in result.notes)
+
+
+def test_an_empty_slice_of_an_unpack_reads_no_tile_past_the_end():
+    tiled = "tensor<?x3xf32>"
+    body = f"""%p = linalg.unpack %a inner_dims_pos = [0] inner_tiles = [3] into %e : {tiled} -> {V}
+      scf.for %i = %c0 to %n step %c1 {{
+        %t = tensor.extract_slice %p[%i][0][1] : {V} to tensor<0xf32> }}"""
+    result = rewrite(function(f"%a: {tiled}, %e: {V}, %n: index", body), ["fuse"], verify=True)
+    assert result.changed and result.equality.ok
+
+
+def test_a_fill_moves_into_a_loop_that_counts_in_i64():
+    whole, part = "tensor<6xi64>", "tensor<3xi64>"
+    text = f"""func.func @f(%a: {whole}, %k: i64) -> {whole} {{
+      {" ".join(f"%c{n} = arith.constant {n} : i64" for n in (0, 1, 3, 6))}
+      %p = linalg.fill ins(%k : i64) outs(%a : {whole}) -> {whole}
+      %r = scf.for %wide = %c0 to %c6 step %c3 iter_args(%s = %p) -> {whole} : i64 {{
+        %i = arith.index_cast %wide : i64 to index
+        %q = scf.for %j = %c0 to %c3 step %c1 iter_args(%z = %s) -> {whole} : i64 {{
+          %t = tensor.extract_slice %z[%i][3][1] : {whole} to {part}
+          %d = arith.addi %t, %t : {part}
+          %u = tensor.insert_slice %d into %z[%i][3][1] : {part} into {whole}
+          scf.yield %u : {whole} }}
+        scf.yield %q : {whole} }}
+      return %r : {whole} }}"""
+    result = rewrite(text, ["fuse"], verify=True)
+    assert result.text.index("scf.for") < result.text.index("linalg.fill") and result.equality.ok
+
+
+@pytest.mark.parametrize(("assume", "loops"), [((), 1), ("arg1 >= 1", 2)])
+def test_a_symbolic_step_is_peeled_once_it_is_known_to_be_positive(assume, loops):
+    body = f"""scf.for %i = %c0 to %n step %t {{
+      %size = affine.min affine_map<(i)[n, t] -> (t, n - i)>(%i)[%n, %t]
+      memref.store %zero, %a[%size] : {B} }}"""
+    text, notes = changed(f"%n: index, %t: index, %a: {B}", body, "peel", assume=assume)
+    assert text.count("scf.for") == loops and ("step is not known" in notes) == (loops == 1)
+
+
 @pytest.mark.parametrize(("upper", "stores"), [("%c0", 0), ("%c1", 1)])
 def test_a_loop_that_runs_once_or_never_goes(upper, stores):
     body = f"scf.for %i = %c0 to {upper} step %c1 {{\nmemref.store %zero, %a[%i] : {B}\n}}"
