@@ -99,14 +99,13 @@ class Builder:
         self.op, self.nest = op, Nest(None, op)
         self.trace, self.sizes = Trace(self.nest), list(sizes)
         self.newest: dict[Array, Mark] = {}  # the arrays that may be changed here, as they are now
-        self._count, self.may_have_poison = itertools.count(1), False
+        self._count = itertools.count(1)
 
     def add(self, kind: Callable[..., _Item], *fields: Any, **named: Any) -> _Item:
         if next(self._count) > MAX_ITEMS:
             raise LimitError(f"it has more than {MAX_ITEMS:,} steps, with its calls followed")
         item = kind(self.nest, self.op, *fields, **named)
         self.nest.items.append(item)
-        self.may_have_poison |= may_be_poison(item)
         return item
 
     @contextlib.contextmanager

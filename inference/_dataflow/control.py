@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from affine import Expr
-from inference._dataflow.builder import SELECT, Tensor
+from inference._dataflow.builder import SELECT, Tensor, may_be_poison
 from inference._dataflow.steps import BlockSteps, OpStep, steps_of
 from inference._dataflow.trace import (
     Array,
@@ -129,12 +129,20 @@ def _joined_tensor(
     return tracer.marked(target)
 
 
+def _rests_on_undefined(term: Term) -> bool:
+    found, seen = [term], {term}
+    for each in found:
+        found += [operand for operand in each.operands if operand not in seen]
+        seen.update(each.operands)
+    return any(isinstance(each, Undefined) for each in found)
+
+
 def branch(tracer: Tracer, flag: Value | None = None) -> list[Traced]:
     """The cases exclude one another. If data decides between two, `flag` picks the first."""
     if tracer.step.obstacle:
         raise NoFormulaError(tracer.step.obstacle)
     by_data = None if flag is None or tracer.formula(flag) is not None else tracer.term(flag)
-    if isinstance(by_data, Undefined):
+    if by_data is not None and _rests_on_undefined(by_data):
         raise NoFormulaError("its condition is not defined")
     arms, before = [], dict(tracer.newest)
     for steps in tracer.step.blocks:
@@ -252,4 +260,6 @@ def trace_function(solution: Solution, meaning_of: Callable[[Op], Meaning | None
                 _returned(tracer, at, value, earlier)
     except NoFormulaError as error:
         raise UntracedError(tracer.op, str(error)) from None
+    if tracer.dropping and any(map(may_be_poison, tracer.trace.root.descendants())):
+        raise UntracedError(tracer.dropping[0], "its formula drops an operand that may be poison")
     return tracer.trace

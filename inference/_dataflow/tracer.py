@@ -58,6 +58,7 @@ class Tracer(Builder):
         self._opaque: dict[Expr | Condition, Term] = {}  # by the formula that the pass has for it
         self._opaque_of: dict[BlockSteps, set[Expr | Condition]] = {}
         self.wrapping: set[Value] = set()  # data whose formula would hold only without overflow
+        self.dropping: list[Op] = []  # each has a result whose formula leaves out some data
 
     @property
     def operation(self) -> Op:
@@ -208,7 +209,17 @@ class Tracer(Builder):
             raise UntracedError(step.op, str(error)) from None
         for value, traced in zip(step.op.results, results, strict=False):
             self.define(value, traced)
+        if self._drops_data():
+            self.dropping.append(step.op)
         return True
+
+    def _drops_data(self) -> bool:
+        """Whether a formula, as that of `x * 0`, may hide that an operand is poison."""
+        op = self.op
+        data = any(value.type.bits and self.formula(value) is None for value in op.operands)
+        if not data or op.regions or self.step.callee is not None:
+            return False
+        return any(self.formula(result) is not None for result in op.results)
 
     def _checks(self) -> list[Check]:
         checks = []
@@ -262,6 +273,9 @@ class Tracer(Builder):
             return None
         if not isinstance(known := self.known.get(result), Expr):
             raise NoFormulaError("what it computes is not known")
+        olds = (old for old in map(self.known.get, self.operands) if isinstance(old, Expr))
+        if any(self.scope.opaque_in(old.variables - known.variables) for old in olds):
+            self.dropping.append(self.op)
         return self.computed(known)
 
     def passed(self, value: Value) -> Traced:
@@ -320,9 +334,11 @@ class Tracer(Builder):
         if any(value.type.template or value.type.is_buffer for value in self.results):
             raise NoFormulaError(f"the body of {name} is not in the program")
         self.trace.outside.append(name)
-        logged = Operator(f"call @{name}", lambda *values: zlib.crc32(f"{name}{values}".encode()))
+        types = [[value.type.text for value in each] for each in (self.operands, self.results)]
+        call = f"call @{name} {types}"
+        logged = Operator(call, lambda *values: zlib.crc32(f"{call}{values}".encode()))
         self.write(world, (), self.apply(logged, *given))
-        return [self.apply(Operator(f"@{name}#{at}"), *given) for at in range(len(self.results))]
+        return [self.apply(Operator(f"{call}#{at}"), *given) for at in range(len(self.results))]
 
 
 class Target:

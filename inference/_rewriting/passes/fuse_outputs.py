@@ -123,6 +123,8 @@ def start_tiles_within(body: Body, producer: MlirOp, loop: MlirOp) -> str:
         dims.append(dim)
     if not dims:
         return "its result starts a loop that is not proved to visit each tile of it once"
+    if any(level.loop.attribute("unsignedCmp") for level in levels[: len(dims)]):
+        return "its result starts a loop with an unsigned counter"
     last = levels[len(dims) - 1]
     emitter = Emitter(body, written_in(last.loop.regions[0][0])[0], is_nested=True)
     init = editor.value(outputs[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +27,8 @@ _COMBINERS = frozenset(
 ) | {"complex.add", "complex.mul"}
 _HAS_NEGATIVE_ZERO = re.compile(r"b?f16|t?f32|f64|f80|f128")
 _KEEPING_ZERO = frozenset(
-    f"arith.{name}" for name in "extf truncf extsi extui trunci sitofp uitofp fptosi fptoui".split()
+    f"arith.{name}"
+    for name in "muli mulf extf truncf extsi extui trunci sitofp uitofp fptosi fptoui".split()
 )
 
 
@@ -155,13 +157,13 @@ class Structured:
         if self.block is None:  # MLIR has removed it, and it sums the products of its two inputs
             is_float = "f" in element_of(self.op.operands[-1].type.text)
             return set(floats[:1]) if floats or not is_float else None
-        choices = set(floats)
+        choices, zeros = set(floats), self._zeros(self.block, loop)
         for name, term in combiners:
-            factors = self._zero_factors(term, loop) if name.startswith("arith.add") else None
+            factors = zeros.get(term) if name.startswith("arith.add") else None
             if factors is None:
                 return None
             if name == "arith.addf":
-                choices &= {at for at in factors if factors.count(at) % 2}
+                choices &= factors
         if all(name != "arith.addf" for name, _ in combiners):
             return set()
         return {min(choices)} if choices else None
@@ -170,18 +172,19 @@ class Structured:
         kinds = map(scalar_type, self.op.operands[: self.inputs])
         return [at for at, kind in enumerate(kinds) if _HAS_NEGATIVE_ZERO.fullmatch(kind)]
 
-    def _zero_factors(self, value: Value, loop: int) -> list[int] | None:
-        """If padding along the loop makes it 0, the inputs whose signs multiply to give its own."""
-        op, arguments = _maker(value), self.block.arguments if self.block else ()
-        if op is None:
-            at = arguments.index(value) if value in arguments else None
-            return [at] if at is not None and loop in self.maps[at].dim_positions else None
-        found = [self._zero_factors(operand, loop) for operand in op.operands]
-        if op.name == "arith.muli":
-            is_zero = found.count(None) < (1 if self._may_poison_padding() else len(found))
-            return [] if is_zero else None
-        # A float that is not padded may be infinite, and 0 times that is not 0.
-        if op.name not in (*_KEEPING_ZERO, "arith.mulf") or None in found:
-            return None
-        keeps_sign = _HAS_NEGATIVE_ZERO.fullmatch(op.results[0].type.text)
-        return [at for each in found for at in each or ()] if keeps_sign else []
+    def _zeros(self, block: Block, loop: int) -> dict[Value, set[int]]:
+        """The values that padding along the loop makes 0, each with the inputs whose signs
+        multiply to give its own."""
+        arguments = enumerate(block.arguments)
+        zeros = {value: {at} for at, value in arguments if loop in self.maps[at].dim_positions}
+        # A float that is not padded may be infinite, and 0 times that is not 0. Nor is 0 times
+        # poison.
+        absorbs = not self._may_poison_padding()
+        for op in block.ops:
+            found = [zeros[value] for value in op.operands if value in zeros]
+            if op.name == "arith.muli" and found and absorbs:
+                zeros[op.results[0]] = set()
+            elif op.name in _KEEPING_ZERO and len(found) == len(op.operands):
+                keeps_sign = _HAS_NEGATIVE_ZERO.fullmatch(op.results[0].type.text)
+                zeros[op.results[0]] = functools.reduce(set.__xor__, found) if keeps_sign else set()
+        return zeros

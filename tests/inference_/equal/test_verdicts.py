@@ -336,26 +336,29 @@ def test_complex_constants_keep_the_sign_of_zero():
     assert not prove_equal(real_part("0.0"), real_part("-0.0")).ok
 
 
+def test_a_tensor_of_complex_constants_equals_no_other():
+    kind = "tensor<2xcomplex<f32>>"
+    first, second = (
+        returning("", kind, f"%r = arith.constant dense<(0.0, {n})> : {kind}") for n in (1.0, 2.0)
+    )
+    assert prove_equal(first, first).ok and not prove_equal(first, second).ok
+
+
 @pytest.mark.parametrize(
-    ("factor", "is_equal"),
-    [
-        ("arith.xori %x, %y : i32", True),
-        ("ub.poison : i32", False),
-        ("arith.shli %x, %y : i32", False),
-        ("arith.subi %x, %y overflow<nuw> : i32", False),
-    ],
+    ("kind", "marks", "holds"),
+    [("i32", "", True), ("i8", "", False), ("i32", "attributes {llvm.readnone}", None)],
 )
-@pytest.mark.parametrize("zero", ["%none", "%stored"])
-def test_zero_times_poison_is_not_zero(factor, zero, is_equal):
-    start = """%x = memref.load %a[%c0] : memref<2xi32>
-        %y = memref.load %a[%c1] : memref<2xi32>\n"""
-    longer = f"""%none = arith.constant 0 : i32
-        %cell = memref.alloca() : memref<i32>
-        memref.store %none, %cell[] : memref<i32>
-        %stored = memref.load %cell[] : memref<i32>
-        %factor = {factor}
-        %product = arith.muli %factor, {zero} : i32
-        %sum = arith.addi %x, %y : i32
-        %r = arith.addi %sum, %product : i32"""
-    bodies = start + "%r = arith.addi %x, %y : i32", start + longer
-    assert prove_equal(*(returning("%a: memref<2xi32>", "i32", b) for b in bodies)).ok == is_equal
+def test_an_external_function_must_be_declared_alike(kind, marks, holds):
+    def calling(kind, marks, more=""):
+        body = f"{more}%x = arith.constant -1 : {kind}\ncall @g(%x) : ({kind}) -> ()"
+        return function("", body, f"func.func private @g({kind}) {marks}")
+
+    unused = "%unused = arith.constant 5 : index\n"
+    assert prove_equal(calling("i32", ""), calling(kind, marks, unused))["f"].holds is holds
+
+
+def test_an_external_global_is_not_an_uninitialized_one():
+    body = """%g = memref.get_global @g : memref<2xi32>
+        %r = affine.load %g[0] : memref<2xi32>"""
+    text = returning("", "i32", body) + "memref.global constant @g : memref<2xi32>"
+    assert not prove_equal(text, text + " = uninitialized").ok

@@ -207,6 +207,14 @@ def test_a_sum_that_must_not_overflow_keeps_its_order(flags):
         ("f32", "%new = arith.maximumf %sum, %x fastmath<contract>", False),
         ("f32", "%new = arith.addf %sum, %x fastmath<fast>", False),
         ("i32", "%p = arith.muli %x, %y : i32 %new = arith.addi %sum, %p", False),
+        pytest.param(
+            "i32",
+            "%p0 = arith.muli %x, %y : i32 "
+            + "".join(f"%p{k + 1} = arith.muli %p{k}, %p{k} : i32 " for k in range(60))
+            + "%new = arith.addi %sum, %p60",
+            False,
+            id="squared 60 times",
+        ),
         (
             "i32",
             "%d = arith.subi %x, %y overflow<nuw> : i32 %p = arith.muli %x, %d : i32 "

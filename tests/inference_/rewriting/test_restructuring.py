@@ -145,6 +145,22 @@ def test_a_fill_moves_into_a_loop_that_counts_in_i64():
     assert result.text.index("scf.for") < result.text.index("linalg.fill") and result.equality.ok
 
 
+def test_no_unsigned_bound_is_read_as_a_signed_one():
+    whole, part = "tensor<200xi32>", "tensor<4xi32>"
+    text = f"""func.func @f(%a: {whole}, %k: i32) -> {whole} {{
+      {" ".join(f"%c{n} = arith.constant {n} : i8" for n in (0, 4, 200))}
+      %p = linalg.fill ins(%k : i32) outs(%a : {whole}) -> {whole}
+      %r = scf.for unsigned %j = %c0 to %c200 step %c4 iter_args(%s = %p) -> {whole} : i8 {{
+        %i = arith.index_castui %j : i8 to index
+        %t = tensor.extract_slice %s[%i][4][1] : {whole} to {part}
+        %d = arith.addi %t, %t : {part}
+        %u = tensor.insert_slice %d into %s[%i][4][1] : {part} into {whole}
+        scf.yield %u : {whole} }}
+      return %r : {whole} }}"""
+    result = rewrite(text, ["fuse"])
+    assert not result.changed and "unsigned" in result.notes[0].why
+
+
 @pytest.mark.parametrize(("assume", "loops"), [((), 1), ("arg1 >= 1", 2)])
 def test_a_symbolic_step_is_peeled_once_it_is_known_to_be_positive(assume, loops):
     body = f"""scf.for %i = %c0 to %n step %t {{

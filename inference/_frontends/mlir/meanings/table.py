@@ -15,6 +15,7 @@ from inference._dataflow.trace import Array, Mark, Operator, Term, Undefined
 from inference._dataflow.tracer import Meaning, Traced, Tracer
 from inference._frontends.mlir.decoding import is_mere_arithmetic, native
 from inference._frontends.mlir.meanings import tensors
+from inference._frontends.mlir.meanings.flags import keeps_its_promises
 from inference._frontends.mlir.meanings.operators import (
     float_constant,
     may_fold,
@@ -22,13 +23,14 @@ from inference._frontends.mlir.meanings.operators import (
     operator_of,
 )
 from inference._frontends.mlir.reading.bindings import MlirOp
-from inference._ir.operations import INDEX_BITS, Op, Value
+from inference._ir.operations import Op, Value
 from inference._types.text import integer_type
 from inference._types.types import Type, row_major
 from inference._values.evaluator import NoFormulaError
 from inference._values.machine_numbers import as_integer
 
 # By its name in `affine.parallel`: the operation of a reduction, and the value that it starts from.
+_LINKING = ("llvm.emit_c_interface", "llvm.linkage")  # these promise nothing
 _REDUCTIONS: dict[str, tuple[str, Any]] = {
     "addi": ("addi", lambda _: 0),
     "muli": ("muli", lambda _: 1),
@@ -93,12 +95,8 @@ def _scalar(tracer: Tracer) -> Sequence[Traced]:
         return tensors.elementwise(tracer, operator_of(op))
     _note_wrapping(tracer)
     if all(tracer.formula(value) is not None for value in results):
-        # The pass takes no note of these flags, but each makes some results poison.
-        is_wide = results[0].type.bits == INDEX_BITS and "nuw" in str(op.attribute("overflowFlags"))
-        if is_wide or op.attribute("isExact") or op.attribute("nonNeg"):
-            raise NoFormulaError("what its flags promise is not checked")
-        if tracer.may_have_poison and any(tracer.formula(value) is None for value in op.operands):
-            raise NoFormulaError("its formula drops an operand that may be poison")
+        if not keeps_its_promises(tracer):
+            raise NoFormulaError("what its flags promise is not proved")
         return ()
     is_checked = not (tracer.step.obstacle or op.name.startswith("math."))
     if not (is_mere_arithmetic(op.name) or is_checked):
@@ -151,7 +149,8 @@ def _global(tracer: Tracer) -> Sequence[Traced]:
         if fixed is not None and definition.attribute("constant"):
             array.name, array.constants, array.is_output = fixed.name, fixed.constants, False
         else:
-            tracer.trace.globals[array.name] = f"{allocation.type} {fixed and fixed.name}"
+            start = fixed.name if fixed else definition.attribute("initial_value")
+            tracer.trace.globals[array.name] = f"{allocation.type} {start}"
     return ()
 
 
@@ -269,6 +268,9 @@ def promises_of(function: Op) -> Iterator[str]:
     """What it tells a compiler about memory, and no proof checks."""
     for each in _with_callees(function):
         owner = "" if each is function else f" of @{each.attribute('sym_name')}"
+        for name in each.attribute_names():
+            if name.startswith("llvm.") and name not in _LINKING:
+                yield f"{name}{owner}"
         for at, marks in enumerate(each.attribute("arg_attrs") or ()):
             for mark in re.findall(r"llvm\.[^,}]+", marks):
                 if owner or mark != "llvm.noalias":  # which the proof does take into account

@@ -269,9 +269,9 @@ class MlirOp:
 
     def symbols_named(self) -> list[str]:
         """Each name after an `@` in its attributes, as often as it stands there."""
-        ir, attributes = ir_module(), self._raw.attributes
+        ir = ir_module()
         heavy = ir.DenseElementsAttr | ir.DenseResourceElementsAttr
-        values = [attributes[name] for name in attributes]
+        values = map(self._raw_attribute, self.attribute_names())
         texts = [str(value) for value in values if not isinstance(value, heavy)]
         return [plain or quoted for text in texts for plain, quoted in _SYMBOL.findall(text)]
 
@@ -298,20 +298,25 @@ class MlirOp:
         return text[text.find("<{") + 1 : text.rfind("}>") + 1]
 
     def attribute(self, name: str) -> Any:
-        attributes = self._raw.attributes
-        if name in _UNLISTED_FLAGS and name not in attributes:
+        if name in _UNLISTED_FLAGS and name not in self._raw.attributes:
             return bool(re.search(rf"[{{,] ?{name}[,}}]", self._properties()))
-        name = self._stored_name(name)
-        return self._chunk.attribute(attributes[name]) if name in attributes else None
+        raw = self._raw_attribute(name)
+        return None if raw is None else self._chunk.attribute(raw)
 
-    def _stored_name(self, name: str) -> str:
-        is_hidden = self._chunk.hides_attributes and HIDDEN + name in self._raw.attributes
-        return HIDDEN + name if is_hidden else name
+    def _raw_attribute(self, name: str) -> Any:
+        """None if there is none, or the bindings have no class for it, as for complex elements."""
+        attributes = self._raw.attributes
+        if self._chunk.hides_attributes and HIDDEN + name in attributes:
+            name = HIDDEN + name
+        try:
+            return attributes[name] if name in attributes else None
+        except TypeError:
+            return None
 
     def dense_element(self, name: str, at: int | None) -> int | float | None:
         """The element at a row-major place, or else the one that is repeated throughout. None if
         there is no such element, or the bindings cannot read it."""
-        ir, raw = ir_module(), self._raw.attributes[name]
+        ir, raw = ir_module(), self._raw_attribute(name)
         if not isinstance(raw, ir.DenseIntElementsAttr | ir.DenseFPElementsAttr):
             return None
         element = str(raw.type.element_type)
@@ -332,7 +337,7 @@ class MlirOp:
 
     def attribute_shape(self, name: str) -> tuple[int, ...]:
         """The shape of a dense attribute. It is empty for any other."""
-        raw = self._raw.attributes[name]
+        raw = self._raw_attribute(name)
         return tuple(raw.type.shape) if isinstance(raw, ir_module().DenseElementsAttr) else ()
 
     @property
@@ -341,8 +346,10 @@ class MlirOp:
         return bool(self._raw.name != self.name)
 
     def attribute_text(self, name: str) -> str:
-        """As MLIR prints it, which for a map need not be its simplest form."""
-        return str(self._raw.attributes[self._stored_name(name)])
+        """As MLIR prints it, which for a map need not be its simplest form. For one that the
+        bindings cannot read, the operation's whole text stands in."""
+        raw = self._raw_attribute(name)
+        return self.text(with_regions=False) if raw is None else str(raw)
 
     def attribute_names(self) -> Sequence[str]:
         names: list[str] = self._raw.attributes.keys()

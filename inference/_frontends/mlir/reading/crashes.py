@@ -13,12 +13,14 @@ _NO_BRACKETS = bytes(set(range(256)) - set(b"<>(){}[]"))
 _NEGATIVE_DIM = re.compile(r"broadcast_dimensions\s*=\s*array<\s*i64\s*:[^>]*(?:-|\w{18})")
 NO_DIM = "each of the broadcast_dimensions must be a dim of the result, counted from 0"
 _NAME = r"%[\w$.-]++"
-# A brace, a string, or an operation on indices with its result and its operands.
+_USE = rf"{_NAME}(?:\#\d+)?(?!(?::\d+)?\s*=)"
+# A brace, a block's label, a string, or an operation on indices with its result and its operands.
 _STEP = re.compile(
-    rf"""[{{}}] | "(?:[^"\\\n]++|\\.)*+"
-    | ({_NAME}) \s*=\s* "?(?: (?:arith|index)\.(?!constant)\w++ | \w++\.dim\b
-        | affine\.(?:apply|min|max)\b \s*+ (?:\#[\w$.]++ | affine_map<[^%\n]*\)>)? ) "?
-      [\s()\[]*+ ({_NAME} (?:[\s)]*+ [,\[] \s*+ {_NAME})*+)""",
+    rf"""\{{(?:\s*\^)? | [}}^] | "(?:[^"\\\n]++|\\.)*+"
+    | ({_NAME}) (?::\d+)? \s*=\s* "?(?: (?:arith|index|math)\.(?!constant)\w++ | \w++\.dim\b
+        | affine\.(?:apply|min|max|\w*linearize_index)\b \s*+
+          (?:\#[\w$.]++ | affine_map<[^%\n]*\)> | disjoint)? ) "?
+      [\s()\[]*+ ({_USE} (?:[\s)]*+ [,\[] \s*+ {_USE})*+)""",
     re.VERBOSE,
 )
 
@@ -49,11 +51,13 @@ def _check_broadcasts(text: str) -> None:
 
 def _check_cycles(text: str) -> None:
     """To tell a dim from a symbol, the verifier of `affine` follows operands back with no end."""
-    regions: list[dict[str, re.Match[str]]] = [{}]
+    regions: list[dict[str, re.Match[str]] | None] = [{}]
     for step in _STEP.finditer(text) if "affine." in text else ():
-        if step[0] == "{":
+        if step[0][0] == "{":
             regions.append({})
-        elif step[1]:
+        elif step[0] == "^":
+            regions[-1] = None  # a cycle is valid in a block that nothing reaches
+        elif step[1] and regions[-1] is not None:
             regions[-1][step[1]] = step
         elif step[0] == "}" and len(regions) > 1 and (made := regions.pop()):
             operands = {name: re.findall(_NAME, each[2]) for name, each in made.items()}

@@ -189,6 +189,8 @@ def test_an_older_spelling_is_read_and_keeps_the_lines(old, shape):
     "lines",
     [
         "%a = affine.apply affine_map<(d) -> (d + 1)>(%a)",
+        "%a = affine.linearize_index [%a, %i] by (4, 4) : index",
+        "%a = arith.addi %p#0, %p#1 : index\n%p:2 = arith.mului_extended %a, %i : index",
         "%a = affine.min affine_map<(d)[s] -> (d, s)>(%i)[%b]\n%b = arith.addi %c1, %a : index",
         '%a = "affine.apply"(%b) <{map = affine_map<(d) -> (d)>}> : (index) -> index\n'
         f"affine.for %j = 0 to 2 {{}}\n%b = memref.dim %m, %a : {B}",
@@ -204,4 +206,9 @@ def test_names_that_two_regions_use_in_opposite_orders_are_no_cycle():
     step = "affine.apply affine_map<(d) -> (d + 1)>"
     body = f"""affine.for %a = 0 to 4 {{ %b = {step}(%a) }}
         affine.for %b = 0 to 4 {{ %a = {step}(%b) }}"""
+    assert check(function("", body)).ok
+
+
+def test_a_block_that_nothing_reaches_may_have_a_cycle():
+    body = "affine.for %i = 0 to 4 {}\nreturn\n^dead:\n%x = arith.addi %x, %c1 : index"
     assert check(function("", body)).ok
