@@ -10,10 +10,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from affine import Expr
+from affine import TRUE, Expr
 from inference._dataflow.builder import SELECT, Tensor, may_be_poison
 from inference._dataflow.steps import BlockSteps, OpStep, steps_of
 from inference._dataflow.trace import (
+    Apply,
     Array,
     Check,
     Choice,
@@ -23,16 +24,17 @@ from inference._dataflow.trace import (
     Read,
     Term,
     Trace,
-    Undefined,
     UntracedError,
 )
-from inference._dataflow.tracer import Meaning, Traced, Tracer
+from inference._dataflow.tracer import Meaning, Traced, Tracer, flagged
 from inference._interpreter.events import Unresolved
 from inference._interpreter.scope import Kind
 from inference._interpreter.solution import Solution
 from inference._ir.operations import Op, Value, blocks_of, values_used_by
 from inference._types.types import Shape
 from inference._values.evaluator import NoFormulaError
+
+_BRANCH = Operator("branch", lambda flag: flag)
 
 
 def _held(tracer: Tracer, value: Traced, like: Value) -> Tensor | None:
@@ -129,12 +131,12 @@ def _joined_tensor(
     return tracer.marked(target)
 
 
-def _rests_on_undefined(term: Term) -> bool:
-    found, seen = [term], {term}
-    for each in found:
-        found += [operand for operand in each.operands if operand not in seen]
-        seen.update(each.operands)
-    return any(isinstance(each, Undefined) for each in found)
+def _branched_on(tracer: Tracer, flag: Term) -> Term:
+    """A branch on poison is not valid. So one is safe only where the other function has it too."""
+    term = flagged(tracer, tracer.add(Apply, _BRANCH, (flag,)))
+    why, passes = "its condition must not be poison", tracer.number_term(TRUE)
+    tracer.add(Check, TRUE, why, flag=passes).owner = term
+    return term
 
 
 def branch(tracer: Tracer, flag: Value | None = None) -> list[Traced]:
@@ -142,8 +144,8 @@ def branch(tracer: Tracer, flag: Value | None = None) -> list[Traced]:
     if tracer.step.obstacle:
         raise NoFormulaError(tracer.step.obstacle)
     by_data = None if flag is None or tracer.formula(flag) is not None else tracer.term(flag)
-    if by_data is not None and _rests_on_undefined(by_data):
-        raise NoFormulaError("its condition is not defined")
+    if by_data is not None and tracer.checks_branches:
+        by_data = _branched_on(tracer, by_data)
     arms, before = [], dict(tracer.newest)
     for steps in tracer.step.blocks:
         if by_data is None:
@@ -246,7 +248,18 @@ def trace_operation(
 
 def trace_function(solution: Solution, meaning_of: Callable[[Op], Meaning | None]) -> Trace:
     """Raises `UntracedError` unless all that the function does is followed."""
-    tracer, whole = Tracer(solution, meaning_of), steps_of(solution)
+    trace = _traced_whole(tracer := Tracer(solution, meaning_of))
+    if not any(map(may_be_poison, trace.root.descendants())):
+        return trace
+    if tracer.dropping:
+        raise UntracedError(tracer.dropping[0], "its formula drops an operand that may be poison")
+    if any(isinstance(each, Nest) and each.when for each in trace.root.descendants()):
+        return _traced_whole(Tracer(solution, meaning_of, checks_branches=True))
+    return trace
+
+
+def _traced_whole(tracer: Tracer) -> Trace:
+    whole = steps_of(tracer.solution)
     try:
         if len(whole.blocks) != 1:
             raise NoFormulaError("branches between blocks are not followed")
@@ -260,6 +273,4 @@ def trace_function(solution: Solution, meaning_of: Callable[[Op], Meaning | None
                 _returned(tracer, at, value, earlier)
     except NoFormulaError as error:
         raise UntracedError(tracer.op, str(error)) from None
-    if tracer.dropping and any(map(may_be_poison, tracer.trace.root.descendants())):
-        raise UntracedError(tracer.dropping[0], "its formula drops an operand that may be poison")
     return tracer.trace

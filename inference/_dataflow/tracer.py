@@ -48,8 +48,14 @@ _OFFSET = Operator("offset", int.__add__)
 
 
 class Tracer(Builder):
-    def __init__(self, solution: Solution, meaning_of: Callable[[Op], Meaning | None]) -> None:
+    def __init__(
+        self,
+        solution: Solution,
+        meaning_of: Callable[[Op], Meaning | None],
+        checks_branches: bool = False,
+    ) -> None:
         super().__init__(solution.function.op, list(solution.signature.variables))
+        self.checks_branches = checks_branches  # whether a condition may be poison
         self.solution, self.scope, self._meaning_of = solution, solution.top, meaning_of
         self.step = OpStep(self.op, solution.top.now())
         self.known: dict[Value, Known] = {}

@@ -85,3 +85,16 @@ def test_a_flag_counts_on_one_bit_too(arguments, body):
 def test_a_flag_that_both_have_is_no_obstacle():
     texts = (f"%r = arith.addi {each} overflow<nsw> : i32" for each in ("%a, %b", "%b, %a"))
     assert prove_equal(*(program(each, "i32", "%a: i32, %b: i32") for each in texts)).ok
+
+
+def test_a_select_on_what_may_be_poison_does_not_become_a_branch():
+    def choosing(name, choice):
+        lines = f"%d = arith.{name} %x, %y : i32\n%is_same = arith.cmpi eq, %d, %x : i32\n"
+        return program(LOADS + lines + choice)
+
+    select = "%r = arith.select %is_same, %x, %y : i32"
+    branch = "%r = scf.if %is_same -> i32 { scf.yield %x : i32 } else { scf.yield %y : i32 }"
+    assert prove_equal(choosing("xori", select), choosing("xori", branch)).ok
+    assert prove_equal(choosing("shli", select), choosing("shli", branch))[0].holds is None
+    unused = "%unused = arith.constant 5 : index\n"
+    assert prove_equal(choosing("shli", branch), choosing("shli", unused + branch)).ok
