@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from affine import FALSE, AffineError, Condition, Expr, Facts, Loop, all_of, split_loop
-from affine.view import And, Compare, Max, Min, view
+from affine.view import And, Compare, Max, Min, view, walk
 from inference._frontends.mlir.reading.bindings import MlirOp
 from inference._rewriting.body import Body
 from inference._rewriting.editing.affine_forms import Form, read_form, write_form
@@ -31,6 +31,7 @@ from inference._types.formulas import narrowed
 _MARGINS = (1 << 20, 8, 1, 0)  # in steps, between the middle of a loop and its two ends
 _SHORT = 64  # iterations
 _MOST_PARTS = 8
+_MOST_SUBTERMS = 24  # in a loop's bounds, which each split may make several times as long
 _EXTREMES = {
     **dict.fromkeys(("affine.min", "arith.minsi", "arith.minui", "index.mins", "index.minu"), 1),
     **dict.fromkeys(("affine.max", "arith.maxsi", "arith.maxui", "index.maxs", "index.maxu"), -1),
@@ -184,6 +185,10 @@ def _change(body: Body, op: MlirOp) -> None:
     if loop is None or at is None or body.lies_in_changed(op):
         return
     if any(map(_is_border, (*at.loops, loop))):
+        return
+    if len({*walk(loop.lower), *walk(loop.upper)}) > _MOST_SUBTERMS:
+        if any(any(_choices(body, inner)) for inner in within(op)):
+            body.note(op, f"its bounds have more than {_MOST_SUBTERMS} subterms")
         return
     peeler = _Peeler(body, op, loop)
     interiors = list(dict.fromkeys(peeler.interiors()))

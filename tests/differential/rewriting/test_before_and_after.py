@@ -27,6 +27,13 @@ def test_generated_programs_run_the_same():
     assert len([key for key in tally if key.startswith("with ")]) == 6
 
 
+def test_peeling_ends_before_the_bounds_outgrow_the_prover():
+    (case,) = cases([8002520], restructured.KINDS)
+    result = inference.rewrite(case.text, ["peel"], **case.options)
+    assert result.changed and any("subterms" in note.why for note in result.notes)
+    assert not compare([case], Counter())
+
+
 def test_restructured_programs_run_the_same():
     tally = Counter()
     found = compare(
