@@ -18,6 +18,7 @@ from inference._rewriting.editing.loop_forms import (
     make_affine_parallel,
     make_scf_parallel,
 )
+from inference._rewriting.editing.poison import makes_a_promise
 from inference._rewriting.editing.values import Line
 from inference._rewriting.emitting.emitter import Emitter
 from inference._rewriting.emitting.lowering import can_lose_role, lose_role
@@ -46,7 +47,7 @@ def _reduction(body: Body, loop: MlirOp, at: int) -> _Reduction | str:
         return f"{total.name} is a float, which would round otherwise in another order"
     if join.name not in _JOINS or not total.type.bits:
         return f"it carries {total.name} through {join.name}, whose order matters"
-    if "<none>" not in (join.attribute("overflowFlags") or "<none>"):
+    if makes_a_promise(join):
         return f"{total.name} is promised not to overflow, which another order may not keep"
     return _Reduction(join, join.operands[join.operands[0] is total])
 

@@ -29,8 +29,8 @@ from inference._types.types import Type, row_major
 from inference._values.evaluator import NoFormulaError
 from inference._values.machine_numbers import as_integer
 
-# By its name in `affine.parallel`: the operation of a reduction, and the value that it starts from.
 _LINKING = ("llvm.emit_c_interface", "llvm.linkage")  # these promise nothing
+# By its name in `affine.parallel`: the operation of a reduction, and the value that it starts from.
 _REDUCTIONS: dict[str, tuple[str, Any]] = {
     "addi": ("addi", lambda _: 0),
     "muli": ("muli", lambda _: 1),
